@@ -9,7 +9,10 @@ __all__ = ['browse', 'plot_task', 'plot_reports']
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any
 
+from .data.camelyon17 import camelyon17
 from .data.cdsprites import cdsprites
+from .data.controllable import controllable_subset
+from .data.fmow import fmow
 from .data.mnist_cifar import mnist_cifar
 from .data.task import Split, Task
 from .evaluation.decomposition import decompose
@@ -25,8 +28,8 @@ if TYPE_CHECKING:
 # %% ../nbs/api.ipynb #a3affa0d
 __version__ = "0.1.0"
 __all__ = [
-    "Objective", "Report", "Run", "Split", "Task", "browse", "cdsprites", "decompose", "evaluate", "mnist_cifar",
-    "plot_reports", "plot_task", "train",
+    "Objective", "Report", "Run", "Split", "Task", "browse", "camelyon17", "cdsprites", "controllable_subset",
+    "decompose", "evaluate", "fmow", "mnist_cifar", "plot_reports", "plot_task", "train",
 ]  # fmt: skip
 
 # %% ../nbs/api.ipynb #df21bfa1

@@ -42,7 +42,9 @@ def demo(args: argparse.Namespace) -> None:
     print("untrained and pixels are controls: what a head can do with no training of the encoder.")
 
 # %% ../nbs/cli.ipynb #0d4fa451
-DATASETS: dict[str, Callable[..., sn.Task]] = {"cdsprites": sn.cdsprites, "mnist_cifar": sn.mnist_cifar}
+DATASETS: dict[str, Callable[..., sn.Task]] = {
+    make.__name__: make for make in (sn.cdsprites, sn.mnist_cifar, sn.camelyon17, sn.fmow)
+}
 
 
 def _objective(text: str) -> type[sn.Objective]:
@@ -73,7 +75,8 @@ def tune(args: argparse.Namespace) -> None:
     "Try settings for some objectives, the same number for each, and score them on ood_val."
     make = DATASETS[check_name("dataset", args.dataset, DATASETS)]
     objectives = [_objective(text) for text in args.objectives]
-    tasks = [make(r_id=args.r_id, scale=args.scale, seed=seed) for seed in args.seeds]
+    shift = {} if args.r_id is None else {"r_id": args.r_id}
+    tasks = [make(**shift, scale=args.scale, seed=seed) for seed in args.seeds]
     with ExitStack() as stack:
         file = args.out and stack.enter_context(args.out.open("a", newline="", encoding="utf-8", buffering=1))
         for objective in objectives:
@@ -101,12 +104,12 @@ def parser() -> argparse.ArgumentParser:
     def command(name: str, action: Callable[[argparse.Namespace], None]) -> argparse.ArgumentParser:
         sub = commands.add_parser(name, help=action.__doc__, description=action.__doc__, allow_abbrev=False)
         sub.set_defaults(action=action)
-        sub.add_argument(
-            "--r-id", type=float, default=1.0, help="the shortcut's strength, from 0 to 1 (default: 1)"
-        )
         return sub
 
     sub = command("demo", demo)
+    sub.add_argument(
+        "--r-id", type=float, default=1.0, help="the shortcut's strength, from 0 to 1 (default: 1)"
+    )
     sub.add_argument("--seed", type=int, default=0, help="seeds the data and the training (default: 0)")
     sub.add_argument("--steps", type=int, help="training steps, in place of each recipe's")
     sub.add_argument("--device", help="cpu, cuda or mps (default: the best one present)")
@@ -114,6 +117,9 @@ def parser() -> argparse.ArgumentParser:
     sub = command("search", tune)
     sub.add_argument("dataset", help=", ".join(DATASETS))
     sub.add_argument("objectives", nargs="+", metavar="objective", help="a built-in name, or FILE.py:CLASS")
+    sub.add_argument(
+        "--r-id", type=float, help="the shortcut's strength (default: 1, or a WILDS dataset as it is)"
+    )
     sub.add_argument(
         "--scale", default="classroom", help="classroom (default), or paper for the paper's ranges"
     )

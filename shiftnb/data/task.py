@@ -78,6 +78,7 @@ class Task:
     achieved_r_id: float | None = None  # as counted in id_train
     achieved_r_ood: float | None = None  # as counted in ood_test
     metric: str = "accuracy"  # or "worst_group"
+    new_domains: bool = False  # the OOD domains are unseen in ID, so the shortcut cannot be evaluated
     ood_folds: Folds | None = None  # if given, ood_train and ood_test are its first fold
 
     def __str__(self) -> str:

@@ -7,7 +7,6 @@ __all__ = ['evaluate', 'validation_score']
 
 # %% ../../nbs/evaluation/evaluate.ipynb #9b4de2bc
 import numpy as np
-import torch
 from torch import nn
 
 from ..data.correlation import count_table
@@ -48,13 +47,10 @@ def evaluate(model: object, task: Task, *, target: str | None = None, head: Head
     check_task(task)
     encoder, label = encoder_of(model), task.label(target)
     check_head(head)
-    if (
-        label != task.target
-        and not torch.isin(task.ood_test.labels[label], task.id_train.labels[label]).all()
-    ):
+    if label != task.target and task.new_domains:
         raise ValueError(
-            f"target={label!r} cannot be evaluated on {task.name}: the OOD data has values of it that training "
-            f"never saw. Evaluate {task.target!r}."
+            f"target={label!r} cannot be evaluated on {task.name}: its OOD images come from domains that "
+            f"training never saw. Evaluate {task.target!r}."
         )
     id_train, id_test = (
         _encode(encoder, task, getattr(task, name), name, label) for name in ("id_train", "id_test")

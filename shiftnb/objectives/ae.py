@@ -35,7 +35,7 @@ class AE(Objective):
         likelihood: str = "bernoulli",
         sigma: float = 0.1,
         decoder: str = "mirror",
-        decoder_width: int = 16,
+        decoder_width: int = 8,
     ) -> None:
         self.likelihood = check_name("likelihood", likelihood, LIKELIHOODS)
         self.sigma = check_number("sigma", sigma, 1e-6)

@@ -18,18 +18,19 @@ from . import paper
 from .recipe import Recipe
 
 # %% ../../nbs/training/recipes.ipynb #c36b7064
-_PHOTOS = replace(FULL, crop=0.4)  # a small photo has little left after the usual crop to 8%
+# The full set of changes, made milder: a 32-pixel photo has little to spare, and a short run little time.
+_PHOTOS = replace(FULL, crop=0.5, jitter_strength=0.5, blur=0.1, solarize=0.05)
 
 SHARED = {
     "cdsprites": Recipe(
         architecture="flat_cnn",
         n_features=256,
-        steps=1400,
+        steps=1200,
         batch_size=32,
         augmentation=Augmentation(zoom=0.4, shift=0.15, flip=0.5),
     ),
-    "mnist_cifar": Recipe(steps=2000, batch_size=32, augmentation=replace(_PHOTOS, panels=2)),
-    "photos": Recipe(steps=2000, batch_size=32, augmentation=_PHOTOS),
+    "mnist_cifar": Recipe(steps=2500, batch_size=32, augmentation=replace(_PHOTOS, panels=2)),
+    "photos": Recipe(steps=1500, batch_size=32, n_features=64, augmentation=_PHOTOS),
 }
 
 # %% ../../nbs/training/recipes.ipynb #c7e703dc

@@ -28,13 +28,23 @@ from .train import train
 # %% ../../nbs/training/search.ipynb #9b0f3e52
 Space = Mapping[str, Sequence[Any]]
 
-_EVERYONE: Space = {"lr": (3e-3, 1e-2), "weight_decay": (0.05, 0.2)}
-_OWN: dict[str, Space] = {}
-
 
 def classroom_space(dataset: str, like: str) -> Space:
     "The values to try for each setting."
-    return {**_EVERYONE, **_OWN.get(like, {})}
+    sprites = dataset == "cdsprites"
+    decoding: Space = {"lr": (3e-3, 1e-2), "likelihood": ("bernoulli", "gaussian")}
+    predicting: Space = {"projection": (16, 32), "predictor_lr": (1, 5)}
+    own: dict[str, Space] = {
+        "supervised": {"lr": (1e-3, 3e-3, 1e-2), "weight_decay": (0, 0.05, 0.2)},
+        "ae": decoding,
+        "vae": {**decoding, "n_latents": (16, 64)},
+        "beta_vae": {**decoding, "beta": (2, 4)},
+        "iwae": {**decoding, "k": (2, 5) if sprites else (2, 3)},  # as many as fit the time for a run
+        "simclr": {"temperature": (0.05, 0.1, 0.2) if sprites else (0.5, 1)},
+        "byol": {**predicting, "momentum": (0.9, 0.97)},
+        "simsiam": predicting,
+    }
+    return {"lr": (1e-2, 2e-2), "weight_decay": (0.05, 0.2), **own.get(like, {})}
 
 
 def draw_trials(space: Space, count: int, rng: np.random.Generator) -> list[dict[str, Any]]:
