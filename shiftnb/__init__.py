@@ -20,6 +20,8 @@ from .evaluation.evaluate import evaluate
 from .evaluation.report import Report
 from .objectives.base import Objective
 from .training.run import Run
+from .training.storage import load_run
+from .training.store import remove_run, stored_runs
 from .training.train import train
 
 if TYPE_CHECKING:
@@ -29,7 +31,8 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 __all__ = [
     "Objective", "Report", "Run", "Split", "Task", "browse", "camelyon17", "cdsprites", "controllable_subset",
-    "decompose", "evaluate", "fmow", "mnist_cifar", "plot_reports", "plot_task", "train",
+    "decompose", "evaluate", "fmow", "load_run", "mnist_cifar", "plot_reports", "plot_task", "remove_run",
+    "stored_runs", "train",
 ]  # fmt: skip
 
 # %% ../nbs/api.ipynb #df21bfa1

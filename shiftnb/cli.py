@@ -28,9 +28,7 @@ def demo(args: argparse.Namespace) -> None:
     settings = {} if args.steps is None else {"steps": args.steps}
     reports = {}
     for name in ("supervised", "simclr", "untrained", "pixels"):
-        reports[name] = sn.evaluate(
-            sn.train(task, name, seed=args.seed, device=args.device, **settings), task
-        )
+        reports[name] = sn.evaluate(sn.train(task, name, seed=args.seed, device=args.device, **settings), task)
     print(f"\n{task}\nAccuracy on shape, in percent (chance is 33.3). Color is the shortcut.\n")
     columns = ("acc_id", "acc_ood_id_head", "acc_ood", "rho", "b", "s")
     print(f"{'':<10}", *(f"{column:>{max(7, len(column))}}" for column in columns))
@@ -82,9 +80,7 @@ def tune(args: argparse.Namespace) -> None:
         for objective in objectives:
             rows = []
             for row in search(tasks, objective, args.trials, dict(args.space)):
-                print(
-                    f"{row['objective']:<11} {100 * row['validation']:5.1f}%  {row['settings']}", flush=True
-                )
+                print(f"{row['objective']:<11} {100 * row['validation']:5.1f}%  {row['settings']}", flush=True)
                 rows.append(row)
                 if file:
                     header = [] if args.out.stat().st_size else [row.keys()]
@@ -95,9 +91,7 @@ def tune(args: argparse.Namespace) -> None:
 # %% ../nbs/cli.ipynb #e372b125
 def parser() -> argparse.ArgumentParser:
     "The commands and their flags."
-    top = argparse.ArgumentParser(
-        prog="shiftnb", description="Why image models fail under distribution shift."
-    )
+    top = argparse.ArgumentParser(prog="shiftnb", description="Why image models fail under distribution shift.")
     top.add_argument("--version", action="version", version=f"shiftnb {sn.__version__}")
     commands = top.add_subparsers(required=True, metavar="COMMAND")
 
@@ -107,9 +101,7 @@ def parser() -> argparse.ArgumentParser:
         return sub
 
     sub = command("demo", demo)
-    sub.add_argument(
-        "--r-id", type=float, default=1.0, help="the shortcut's strength, from 0 to 1 (default: 1)"
-    )
+    sub.add_argument("--r-id", type=float, default=1.0, help="the shortcut's strength, from 0 to 1 (default: 1)")
     sub.add_argument("--seed", type=int, default=0, help="seeds the data and the training (default: 0)")
     sub.add_argument("--steps", type=int, help="training steps, in place of each recipe's")
     sub.add_argument("--device", help="cpu, cuda or mps (default: the best one present)")
@@ -117,23 +109,14 @@ def parser() -> argparse.ArgumentParser:
     sub = command("search", tune)
     sub.add_argument("dataset", help=", ".join(DATASETS))
     sub.add_argument("objectives", nargs="+", metavar="objective", help="a built-in name, or FILE.py:CLASS")
-    sub.add_argument(
-        "--r-id", type=float, help="the shortcut's strength (default: 1, or a WILDS dataset as it is)"
-    )
-    sub.add_argument(
-        "--scale", default="classroom", help="classroom (default), or paper for the paper's ranges"
-    )
+    sub.add_argument("--r-id", type=float, help="the shortcut's strength (default: 1, or a WILDS dataset as it is)")
+    sub.add_argument("--scale", default="classroom", help="classroom (default), or paper for the paper's ranges")
     sub.add_argument("--trials", type=int, default=6, help="for each objective (default: 6)")
     sub.add_argument(
         "--seeds", type=int, nargs="+", default=[100], help="a trial is the mean over these (default: 100)"
     )
     sub.add_argument(
-        "--space",
-        type=_range,
-        action="append",
-        default=[],
-        metavar="NAME=A,B",
-        help="values to try for a setting",
+        "--space", type=_range, action="append", default=[], metavar="NAME=A,B", help="values to try for a setting"
     )
     sub.add_argument("--out", type=Path, help="a CSV file to add each trial to")
     return top

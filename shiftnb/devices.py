@@ -54,11 +54,7 @@ def borrowed_randomness(device: torch.device) -> Iterator[None]:
     "Put the generators back as they were after the block. Inside it, cuDNN is deterministic."
     accelerated = device.type in ("cuda", "mps")
     with (
-        torch.random.fork_rng(
-            [device] if accelerated else [], device_type=device.type if accelerated else "cpu"
-        ),
-        torch.backends.cudnn.flags(enabled=True, deterministic=True)
-        if device.type == "cuda"
-        else nullcontext(),
+        torch.random.fork_rng([device] if accelerated else [], device_type=device.type if accelerated else "cpu"),
+        torch.backends.cudnn.flags(enabled=True, deterministic=True) if device.type == "cuda" else nullcontext(),
     ):
         yield

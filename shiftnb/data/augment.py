@@ -47,10 +47,7 @@ class Augmentation:
         chance, spread = iter(torch.rand(9, n, device=device)), iter(2 * torch.rand(8, n, device=device) - 1)
         area, aspect = 1 - (1 - self.crop) * next(chance), (math.log(4 / 3) * next(spread)).exp()
         zoom, draw = (self.zoom * next(spread)).exp(), {}
-        for start, length, size, ratio in (
-            ("top", "height", height, 1 / aspect),
-            ("left", "width", width, aspect),
-        ):
+        for start, length, size, ratio in (("top", "height", height, 1 / aspect), ("left", "width", width, aspect)):
             kept = (size * (area * ratio).sqrt()).round().clamp(1, size) if self.crop < 1 else size * area
             corner = (next(chance) * (size - kept + 1)).floor()
             draw[length] = kept * zoom
@@ -86,9 +83,7 @@ class Augmentation:
         if height % self.panels:
             raise ValueError(f"panels={self.panels} must divide the images' height, which is {height}.")
         shape = (channels, height // self.panels, width)
-        pictures = (
-            images.unflatten(2, (self.panels, -1)).transpose(1, 2).reshape(-1, *shape).float().div_(255)
-        )
+        pictures = images.unflatten(2, (self.panels, -1)).transpose(1, 2).reshape(-1, *shape).float().div_(255)
         with full_precision(images.device):
             views = self.apply(pictures, self.draw(len(pictures), shape[1], width, images.device))
         return views.view(n, self.panels, *shape).transpose(1, 2).reshape(images.shape)

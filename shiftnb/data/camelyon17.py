@@ -32,12 +32,7 @@ def _read_official(root: Path, download: bool, side: int) -> tuple[Source, dict[
     files.check(np.flatnonzero(dataset.split_array != dataset.split_dict["id_val"]))
     metadata = dict(zip(dataset.metadata_fields, dataset.metadata_array.numpy().T, strict=True))
     train = dataset.split_array == dataset.split_dict["train"]
-    return files, {
-        "label": metadata["y"],
-        "center": metadata["hospital"],
-        "slide": metadata["slide"],
-        "train": train,
-    }
+    return files, {"label": metadata["y"], "center": metadata["hospital"], "slide": metadata["slide"], "train": train}
 
 
 def camelyon17(

@@ -44,9 +44,7 @@ def mirror_copy(root: Path, download: bool) -> dict[str, list[Path]]:
             flush=True,
         )
         try:
-            hub.snapshot_download(
-                REPOSITORY, repo_type="dataset", local_dir=folder, allow_patterns="data/*.parquet"
-            )
+            hub.snapshot_download(REPOSITORY, repo_type="dataset", local_dir=folder, allow_patterns="data/*.parquet")
         except Exception as error:  # the hub's errors come from whichever HTTP library it uses
             failure = f"The download failed ({error}). "
     files = {part: shards(folder, part) for part in PARTS}
@@ -59,13 +57,7 @@ def mirror_copy(root: Path, download: bool) -> dict[str, list[Path]]:
 
 # %% ../../nbs/data/camelyon17_mirror.ipynb #9070c215
 NUMBERS = {
-    "center": {
-        "train-center1": 0,
-        "validation-center": 1,
-        "test-center": 2,
-        "train-center2": 3,
-        "train-center3": 4,
-    },
+    "center": {"train-center1": 0, "validation-center": 1, "test-center": 2, "train-center2": 3, "train-center3": 4},
     "label": {"non-tumor": 0, "tumor": 1},
 }
 
@@ -103,9 +95,7 @@ def read_mirror(root: Path, download: bool, side: int) -> tuple[MirrorImages, di
     files, datasets = mirror_copy(root, download), import_extra("datasets")
     cache = str(home_folder() / "huggingface")
     try:
-        parts = [
-            datasets.Dataset.from_parquet(list(map(str, files[part])), cache_dir=cache) for part in PARTS
-        ]
+        parts = [datasets.Dataset.from_parquet(list(map(str, files[part])), cache_dir=cache) for part in PARTS]
         table = datasets.concatenate_datasets(parts).cast_column("image", datasets.Image())
         columns = {name: column(table, name) for name in ("label", "center", "slide")}
     except (KeyError, ValueError, datasets.exceptions.DatasetsError) as error:
@@ -114,6 +104,4 @@ def read_mirror(root: Path, download: bool, side: int) -> tuple[MirrorImages, di
             "columns image, label, center and slide. Delete the folder, and download it again."
         ) from error
     columns["train"] = (np.arange(len(table)) < len(parts[0])).astype(np.int64)
-    return MirrorImages(
-        table.select_columns("image"), [path for part in PARTS for path in files[part]], side
-    ), columns
+    return MirrorImages(table.select_columns("image"), [path for part in PARTS for path in files[part]], side), columns

@@ -71,9 +71,7 @@ def sprite_split(n: int, r: float, scale: str, rng: np.random.Generator) -> Spli
 def sprite_task(sizes: Sequence[int], r_id: float, r_ood: float, scale: str, seed: int) -> Task:
     "CdSprites with any number of images in each of the five splits."
     splits = {
-        name: sprite_split(
-            n, r_id if name.startswith("id") else r_ood, scale, np.random.default_rng([seed, i])
-        )
+        name: sprite_split(n, r_id if name.startswith("id") else r_ood, scale, np.random.default_rng([seed, i]))
         for i, (name, n) in enumerate(zip(SPLITS, sizes, strict=True))
     }
 

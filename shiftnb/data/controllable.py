@@ -34,10 +34,7 @@ def nearest_table(available: Table, paired: Paired, r: float) -> tuple[Table, bo
         ]
     )
     kept = LinearConstraint(sparse.hstack([sums] * 3), margins, margins)
-    slopes, zero = (
-        np.r_[-np.ones(full.size), 1 - 2 * (wanted - floor), np.ones(full.size)],
-        np.zeros(full.size),
-    )
+    slopes, zero = np.r_[-np.ones(full.size), 1 - 2 * (wanted - floor), np.ones(full.size)], np.zeros(full.size)
     below, turning = np.minimum(floor, have), (have > floor) & (wanted > floor)
     rounding = Bounds(np.r_[floor, zero, zero], np.r_[floor, turning, zero])  # each cell goes up or down
     anything = Bounds(0, np.r_[below, turning, have - below - turning])
@@ -80,9 +77,7 @@ def _codes(name: str, values: Any) -> tuple[NDArray[np.int64], list[Any]]:
 
     values = np.asarray(values, dtype=object if isinstance(values, list | tuple) else None)
     if values.ndim != 1:
-        raise ValueError(
-            f"{name} must be a list with one value for each row, but its shape is {values.shape}."
-        )
+        raise ValueError(f"{name} must be a list with one value for each row, but its shape is {values.shape}.")
     codes, names = pd.factorize(values, sort=True)
     if (codes < 0).any():
         raise ValueError(f"{name} is missing in row {codes.argmin()}. Fill it in, or drop the row.")
@@ -107,9 +102,7 @@ def controllable_subset(
     r, seed = check_number("r", r, 0, 1), check_count("seed", seed)
     (domain, domain_names), (label, label_names) = _codes("domains", domains), _codes("labels", labels)
     if len(domain) != len(label):
-        raise ValueError(
-            f"There are {len(domain)} domains and {len(label)} labels. Give one of each for every row."
-        )
+        raise ValueError(f"There are {len(domain)} domains and {len(label)} labels. Give one of each for every row.")
     shape = len(domain_names), len(label_names)
     if shape[0] * shape[1] > MAX_CELLS:
         raise ValueError(

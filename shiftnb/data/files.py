@@ -27,9 +27,7 @@ from ..folders import home_folder, replacing
 # %% ../../nbs/data/files.ipynb #dd7b7658
 def as_tensor(pictures: Iterable[Image.Image], side: int) -> Tensor:
     "Pictures as uint8 N×3×side×side."
-    arrays = [
-        np.asarray(each.convert("RGB").resize((side, side), Image.Resampling.BILINEAR)) for each in pictures
-    ]
+    arrays = [np.asarray(each.convert("RGB").resize((side, side), Image.Resampling.BILINEAR)) for each in pictures]
     return torch.from_numpy(np.stack(arrays)).permute(0, 3, 1, 2).contiguous()
 
 
@@ -56,9 +54,7 @@ class Files:
             with Image.open(path) as picture:
                 return picture.convert("RGB")
         except (OSError, SyntaxError) as error:  # Pillow raises the second for some broken PNGs
-            raise ValueError(
-                f"{path} cannot be read as an image ({error}). Copy or download it again."
-            ) from error
+            raise ValueError(f"{path} cannot be read as an image ({error}). Copy or download it again.") from error
 
     def read(self, rows: Tensor) -> Tensor:
         return as_tensor(map(self._open, rows.tolist()), self.side)
@@ -70,9 +66,7 @@ class Files:
         "Refuse a partial copy now, and not hours into a run. Each folder is listed once."
         wanted = [self.names[row].rpartition("/") for row in rows]
         present = {
-            part: {entry.name for entry in os.scandir(self.folder / part)}
-            if (self.folder / part).is_dir()
-            else set()
+            part: {entry.name for entry in os.scandir(self.folder / part)} if (self.folder / part).is_dir() else set()
             for part in {part for part, _, _ in wanted}
         }
         if missing := [(part, name) for part, _, name in wanted if name not in present[part]]:
@@ -93,7 +87,5 @@ def cached(images: OnDemand) -> Tensor:
         with replacing(path) as draft:
             draft.write_bytes(save({"images": tensor}))
     except OSError as error:
-        warnings.warn(
-            f"The images could not be cached ({error}). Set SHIFTNB_HOME to a writable folder.", stacklevel=2
-        )
+        warnings.warn(f"The images could not be cached ({error}). Set SHIFTNB_HOME to a writable folder.", stacklevel=2)
     return tensor

@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from ..checks import check_count, check_name, check_number
+from ..checks import check_count, check_flag, check_name, check_number
 from .files import Files
 from .task import SCALES, Task
 from .wilds_copy import import_extra, official_copy
@@ -45,9 +45,7 @@ def _open(root: Path, download: bool) -> Any:
 
     import pandas as pd
 
-    lenient = SimpleNamespace(
-        read_csv=pd.read_csv, to_datetime=partial(pd.to_datetime, format="ISO8601", utc=True)
-    )
+    lenient = SimpleNamespace(read_csv=pd.read_csv, to_datetime=partial(pd.to_datetime, format="ISO8601", utc=True))
     with patch.object(import_extra("wilds.datasets.fmow_dataset"), "pd", lenient):
         return official_copy("fmow", root, download)
 
@@ -67,21 +65,12 @@ def fmow(
     """
     r_id = None if r_id is None else check_number("r_id", r_id, 0, 1)
     scale, seed = check_name("scale", scale, SCALES), check_count("seed", seed)
-    if not isinstance(download, bool):
-        raise ValueError(f"download must be True or False, but it is {download!r}. FMoW has no mirror.")
-    dataset = _open(data_folder(root), download)
-    parts = {
-        part: np.flatnonzero(dataset.split_array == dataset.split_dict[part])
-        for part in ("train", "val", "test")
-    }
-    names = [
-        f"images/rgb_img_{row}.png" for row in dataset.full_idxs
-    ]  # "seq" rows are dropped, but were numbered
+    dataset = _open(data_folder(root), check_flag("download", download))
+    parts = {part: np.flatnonzero(dataset.split_array == dataset.split_dict[part]) for part in ("train", "val", "test")}
+    names = [f"images/rgb_img_{row}.png" for row in dataset.full_idxs]  # "seq" rows are dropped, but were numbered
     files = Files(Path(dataset.data_dir), names, 224 if scale == "paper" else 48)
     files.check(np.concatenate(list(parts.values())))
-    ours = np.array(
-        [REGIONS.index(name if name in REGIONS else "Other") for name in dataset.metadata_map["region"]]
-    )
+    ours = np.array([REGIONS.index(name if name in REGIONS else "Other") for name in dataset.metadata_map["region"]])
     regions = ours[dataset.metadata_array[:, dataset.metadata_fields.index("region")].numpy()]
     catalog = Catalog(
         name="fmow",

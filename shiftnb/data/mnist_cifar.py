@@ -24,9 +24,7 @@ from .task import SCALES, Split, Task
 from ..folders import data_folder, home_folder, replacing
 
 # %% ../../nbs/data/mnist_cifar.ipynb #dee538d1
-MNIST_FILES = tuple(
-    f"{part}-{kind}-ubyte" for part in ("train", "t10k") for kind in ("images-idx3", "labels-idx1")
-)
+MNIST_FILES = tuple(f"{part}-{kind}-ubyte" for part in ("train", "t10k") for kind in ("images-idx3", "labels-idx1"))
 _FAILURES = (OSError, RuntimeError, ValueError, EOFError, HTTPException)  # what torchvision lets through
 
 
@@ -91,9 +89,7 @@ def load_photos(root: Path) -> dict[str, tuple[Tensor, Tensor]]:
             for part in ("train", "test"):
                 x, y = arrays[f"x_{part}"], arrays[f"y_{part}"].ravel()
                 if x.dtype != np.uint8 or x.shape != (len(y), 32, 32, 3) or not {0, 1} <= set(y.tolist()):
-                    raise ValueError(
-                        f"x_{part} must be uint8 N×32×32×3, and y_{part} N labels with both 0 and 1"
-                    )
+                    raise ValueError(f"x_{part} must be uint8 N×32×32×3, and y_{part} N labels with both 0 and 1")
                 images, labels = torch.from_numpy(x[y < 2]), torch.from_numpy(y[y < 2]).long()
                 photos[part] = images.permute(0, 3, 1, 2), 1 - labels  # so that label k pairs with digit k
     except (BadZipFile, KeyError, ValueError, EOFError) as error:
@@ -108,9 +104,7 @@ def stack(digits: Tensor, photos: Tensor, r: float, rng: np.random.Generator) ->
     "A split from digits (2×n×28×28) and photos (2×n×3×32×32), each by class."
     cifar = torch.arange(2).repeat_interleave(photos.shape[1])
     mnist = assign_shortcuts(cifar, 2, r)
-    top = digits[
-        mnist, torch.arange(photos.shape[1]).repeat(2)
-    ]  # the i-th photos keep or swap the i-th digits
+    top = digits[mnist, torch.arange(photos.shape[1]).repeat(2)]  # the i-th photos keep or swap the i-th digits
     images = torch.cat([F.pad(top, (2, 2, 2, 2))[:, None].expand(-1, 3, -1, -1), photos.flatten(0, 1)], dim=2)
     order = torch.from_numpy(rng.permutation(len(images)))
     return Split(images, {"cifar": cifar, "mnist": mnist}).subset(order)
@@ -141,9 +135,7 @@ def mnist_cifar(
     digits = _by_class(*load_digits(folder), rng)
     train, test = (_by_class(*part, rng) for part in load_photos(folder).values())
     photos = torch.cat([train, test], dim=1)
-    sizes = {name: int(share * train.shape[1]) for name, share in SHARES.items()} | {
-        "ood_test": test.shape[1]
-    }
+    sizes = {name: int(share * train.shape[1]) for name, share in SHARES.items()} | {"ood_test": test.shape[1]}
     if digits.shape[1] < photos.shape[1] or min(sizes.values()) < 1:
         raise ValueError(
             f"{folder} has {digits.shape[1]} digits and {photos.shape[1]} photos of each class, which is too few "

@@ -75,42 +75,26 @@ def find_pairing(table: Table, domains: Sequence[Any], labels: Sequence[Any]) ->
             )
     largest = table.max(axis=0 if few_domains else 1).sum()
     candidates = _one_domain_each(table) if few_domains else _one_label_each(table)
-    return min(
-        candidates, key=lambda paired: share_error(table, paired) - 0.05 * table[paired].sum() / largest
-    )
+    return min(candidates, key=lambda paired: share_error(table, paired) - 0.05 * table[paired].sum() / largest)
 
 # %% ../../nbs/data/pairing.ipynb #fe7bca52
-def read_pairing(
-    pairing: Mapping[Any, Any], table: Table, domains: Sequence[Any], labels: Sequence[Any]
-) -> Paired:
+def read_pairing(pairing: Mapping[Any, Any], table: Table, domains: Sequence[Any], labels: Sequence[Any]) -> Paired:
     "The cells that a dict from each label to its list of domains names."
     if not isinstance(pairing, Mapping):
-        raise ValueError(
-            f"pairing must be a dict from each label to a list of domains, but it is {pairing!r:.80}."
-        )
+        raise ValueError(f"pairing must be a dict from each label to a list of domains, but it is {pairing!r:.80}.")
     paired = np.zeros(table.shape, dtype=bool)
     for label, partners in pairing.items():
         if label not in labels:
-            raise ValueError(
-                f"pairing names the label {label!r}, which the data lacks. It has {labels!r:.200}."
-            )
+            raise ValueError(f"pairing names the label {label!r}, which the data lacks. It has {labels!r:.200}.")
         for domain in [partners] if np.isscalar(partners) else partners:
             if domain not in domains:
-                raise ValueError(
-                    f"pairing names the domain {domain!r}, which the data lacks. It has {domains!r:.200}."
-                )
+                raise ValueError(f"pairing names the domain {domain!r}, which the data lacks. It has {domains!r:.200}.")
             cell = domains.index(domain), labels.index(label)
             if not table[cell]:
-                raise ValueError(
-                    f"pairing puts {label!r} with {domain!r}, but no row has both. Choose another domain."
-                )
+                raise ValueError(f"pairing puts {label!r} with {domain!r}, but no row has both. Choose another domain.")
             paired[cell] = True
     if len(left_out := np.flatnonzero(~paired.any(axis=0))):
-        raise ValueError(
-            f"pairing gives the label {labels[left_out[0]]!r} no domain. Add one, or drop its rows."
-        )
+        raise ValueError(f"pairing gives the label {labels[left_out[0]]!r} no domain. Add one, or drop its rows.")
     if paired[paired.any(axis=1)].all():
-        raise ValueError(
-            "pairing gives every label the same domains, so it is no shortcut. Make them differ."
-        )
+        raise ValueError("pairing gives every label the same domains, so it is no shortcut. Make them differ.")
     return paired

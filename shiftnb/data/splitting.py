@@ -13,9 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 # %% ../../nbs/data/splitting.ipynb #5010e38f
-def assign_folds(
-    labels: NDArray[Any], k: int, seed: int, groups: NDArray[Any] | None = None
-) -> NDArray[np.int64]:
+def assign_folds(labels: NDArray[Any], k: int, seed: int, groups: NDArray[Any] | None = None) -> NDArray[np.int64]:
     "A fold from 0 to k − 1 for each row."
     from sklearn.model_selection import StratifiedGroupKFold
 

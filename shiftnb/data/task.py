@@ -9,13 +9,12 @@ __all__ = ['SCALES', 'SPLITS', 'Split', 'Folds', 'Task', 'check_task']
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-import torch
 from torch import Tensor
 
 from ..checks import check_name
 from .images import Images, OnDemand
 
-# %% ../../nbs/data/task.ipynb #6538fc14
+# %% ../../nbs/data/task.ipynb #d016e3a6
 @dataclass(frozen=True, eq=False, repr=False)
 class Split:
     "Images with their labels."
@@ -42,7 +41,7 @@ class Split:
             None if self.strata is None else self.strata[rows],
         )
 
-# %% ../../nbs/data/task.ipynb #7eaa3cf8
+# %% ../../nbs/data/task.ipynb #635ac9cc
 SCALES = ("classroom", "paper")
 SPLITS = ("id_train", "id_test", "ood_train", "ood_test", "ood_val")
 

@@ -31,11 +31,7 @@ def import_extra(name: str) -> ModuleType:
 # %% ../../nbs/data/wilds_copy.ipynb #951e2fdd
 LAYOUTS = {
     "camelyon17": ("camelyon17_v1.0", "10.7 GB", ("RELEASE_v1.0.txt", "metadata.csv", "patches")),
-    "fmow": (
-        "fmow_v1.1",
-        "54 GB",
-        ("RELEASE_v1.1.txt", "rgb_metadata.csv", "country_code_mapping.csv", "images"),
-    ),
+    "fmow": ("fmow_v1.1", "54 GB", ("RELEASE_v1.1.txt", "rgb_metadata.csv", "country_code_mapping.csv", "images")),
 }
 
 
@@ -53,11 +49,7 @@ def official_copy(name: str, root: Path, download: bool) -> Any:
 
     fetch = download and not (folder / contents[0]).exists()
     if fetch:
-        print(
-            f"Downloading {name}: {size}, to {folder}. Unpacking needs as much again.",
-            file=sys.stderr,
-            flush=True,
-        )
+        print(f"Downloading {name}: {size}, to {folder}. Unpacking needs as much again.", file=sys.stderr, flush=True)
     else:
         require(
             f"Point root= or SHIFTNB_DATA at the folder that holds a whole {folder_name}, or delete any partial "
@@ -68,6 +60,4 @@ def official_copy(name: str, root: Path, download: bool) -> Any:
         return wilds.get_dataset(name, root_dir=str(root), download=fetch)
     except (OSError, ValueError, KeyError, TypeError) as error:  # wilds carries on after a failed download
         require("The download failed, and WILDS' server is often down. Try later, or use a local copy.")
-        raise ValueError(
-            f"The metadata in {folder} cannot be read ({error!r}). Copy or download it again."
-        ) from error
+        raise ValueError(f"The metadata in {folder} cannot be read ({error!r}). Copy or download it again.") from error

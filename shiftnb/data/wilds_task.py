@@ -75,9 +75,7 @@ def wilds_task(catalog: Catalog, r_id: float | None, scale: str, seed: int) -> T
     "The paper's splits of a catalog, with a controlled shift unless `r_id` is `None`."
     for part in ("train", "val", "test"):
         if (n := len(getattr(catalog, part))) < 10:
-            raise ValueError(
-                f"This copy of {catalog.name} lists {n} images in its {part} split. Get a whole copy."
-            )
+            raise ValueError(f"This copy of {catalog.name} lists {n} images in its {part} split. Get a whole copy.")
     held_out = tenths(catalog, catalog.train, seed) == 0
     chosen = {
         "id_train": catalog.train[~held_out],
@@ -108,8 +106,7 @@ def wilds_task(catalog: Catalog, r_id: float | None, scale: str, seed: int) -> T
         images = OnDemand(catalog.source, torch.from_numpy(rows))
         labels = {catalog.target: catalog.labels, catalog.shortcut: catalog.domains}
         groups, strata = (
-            None if each is None else torch.from_numpy(each[rows])
-            for each in (catalog.groups, catalog.strata)
+            None if each is None else torch.from_numpy(each[rows]) for each in (catalog.groups, catalog.strata)
         )
         return Split(
             cached(images) if scale == "classroom" else images,

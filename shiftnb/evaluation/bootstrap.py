@@ -22,9 +22,7 @@ class Marks:
     scored: NDArray[np.bool_]  # false for the images that this head was fitted on
 
 
-def _counts(
-    marks: Sequence[Marks], groups: NDArray[Any] | None, strata: NDArray[Any] | None
-) -> NDArray[np.int32]:
+def _counts(marks: Sequence[Marks], groups: NDArray[Any] | None, strata: NDArray[Any] | None) -> NDArray[np.int32]:
     "units × (right, scored) × heads × strata"
     n = len(marks[0].right)
     unit = np.arange(n) if groups is None else np.unique(groups, return_inverse=True)[1]

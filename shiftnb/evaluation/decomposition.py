@@ -59,9 +59,7 @@ def checked(name: str, pair: Any) -> Encoded:
             "Check the model's weights, and how its input is scaled."
         )
     if len(bad := np.flatnonzero(pd.isna(labels))):
-        raise ValueError(
-            f"{name}'s labels are missing in {len(bad)} rows, first in row {bad[0]}. Drop those rows."
-        )
+        raise ValueError(f"{name}'s labels are missing in {len(bad)} rows, first in row {bad[0]}. Drop those rows.")
     return Encoded(features, labels)
 
 # %% ../../nbs/evaluation/decomposition.ipynb #9d530cfe
@@ -91,14 +89,7 @@ def decompose_folds(
     ood_scores, ood_draws = bootstrap(ood_marks, rng, ood_test.groups, ood_test.strata)
 
     home, old, new = id_draws[:, 0], ood_draws[:, 0::2].mean(axis=1), ood_draws[:, 1::2].mean(axis=1)
-    draws = {
-        "acc_id": home,
-        "acc_ood_id_head": old,
-        "acc_ood": new,
-        "rho": home - old,
-        "b": new - old,
-        "s": home - new,
-    }
+    draws = {"acc_id": home, "acc_ood_id_head": old, "acc_ood": new, "rho": home - old, "b": new - old, "s": home - new}
     return Report(
         acc_id=float(id_score[0]),
         acc_ood_id_head=float(ood_scores[0::2].mean()),
@@ -134,15 +125,11 @@ def decompose(
     given = {"id_train": id_train, "id_test": id_test, "ood_train": ood_train, "ood_test": ood_test}
     splits = {name: checked(name, pair) for name, pair in given.items()}
     if len(set((widths := {name: split.features.shape[1] for name, split in splits.items()}).values())) > 1:
-        raise ValueError(
-            f"The splits have different numbers of features, {widths}. Use one encoder for all four."
-        )
+        raise ValueError(f"The splits have different numbers of features, {widths}. Use one encoder for all four.")
     classes = {name: set(split.labels.tolist()) for name, split in splits.items()}
     for train, test in (("id_train", "id_test"), ("id_train", "ood_test"), ("ood_train", "ood_test")):
         if len(classes[train]) < 2:
-            raise ValueError(
-                f"{train} has only the class {classes[train]}. A head needs examples of two or more."
-            )
+            raise ValueError(f"{train} has only the class {classes[train]}. A head needs examples of two or more.")
         if missing := classes[test] - classes[train]:
             raise ValueError(
                 f"{test} has classes that {train} lacks, such as {min(missing, key=str)!r}. Add examples of them "

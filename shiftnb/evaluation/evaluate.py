@@ -52,14 +52,10 @@ def evaluate(model: object, task: Task, *, target: str | None = None, head: Head
             f"target={label!r} cannot be evaluated on {task.name}: its OOD images come from domains that "
             f"training never saw. Evaluate {task.target!r}."
         )
-    id_train, id_test = (
-        _encode(encoder, task, getattr(task, name), name, label) for name in ("id_train", "id_test")
-    )
+    id_train, id_test = (_encode(encoder, task, getattr(task, name), name, label) for name in ("id_train", "id_test"))
     if task.ood_folds is None:
         ood = _encode(encoder, task, task.ood_test, "ood_test", label)
-        folds = [
-            (_encode(encoder, task, task.ood_train, "ood_train", label), np.ones(len(ood.labels), dtype=bool))
-        ]
+        folds = [(_encode(encoder, task, task.ood_train, "ood_train", label), np.ones(len(ood.labels), dtype=bool))]
     else:
         ood = _encode(encoder, task, task.ood_folds.pool, "the OOD pool", label)
         members = [task.ood_folds.fold.numpy() == k for k in range(len(task.ood_folds))]

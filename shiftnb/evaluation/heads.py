@@ -58,7 +58,5 @@ def fit_head(head: Head, features: NDArray[Any], labels: NDArray[Any], seed: int
     if isinstance(head, str):
         head = SGDClassifier("log_loss", learning_rate="constant", eta0=0.01, max_iter=10, tol=None)
     head = clone(head)
-    unseeded = [
-        name for name, value in head.get_params().items() if name.endswith("random_state") and value is None
-    ]
+    unseeded = [name for name, value in head.get_params().items() if name.endswith("random_state") and value is None]
     return head.set_params(**dict.fromkeys(unseeded, seed)).fit(features, labels)

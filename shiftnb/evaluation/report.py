@@ -82,9 +82,7 @@ class Report:
         lines = [self.title or "rho = b + s", f"{metric + ', %':>22}  {'95% interval':>14}"]
         for name, meaning in METRICS.items():
             low, high = (100 * end for end in self.intervals[name])
-            lines.append(
-                f"{name:<16}{100 * getattr(self, name):z6.1f}  [{low:z5.1f}, {high:z5.1f}]  {meaning}"
-            )
+            lines.append(f"{name:<16}{100 * getattr(self, name):z6.1f}  [{low:z5.1f}, {high:z5.1f}]  {meaning}")
         lines.append(f"{'chance':<16}{100 * self.chance:6.1f}")
         if self.shortcut_only is not None:
             lines.append(f"{'shortcut only':<16}{100 * self.shortcut_only:6.1f}")

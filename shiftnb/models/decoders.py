@@ -65,9 +65,7 @@ def table_17(n_latents: int, shape: Shape, width: int) -> nn.Module:
     large = shape[1] > 96
     second = nn.ConvTranspose2d(8 * width, 8 * width, 5 if large else 4, 2)
     rest = _doubling(8 * width, 4 * width, 2 * width, *[width] * (2 if large else 1), 3)
-    return nn.Sequential(
-        _stack(n_latents, *_doubling(n_latents, 8 * width), second, *rest), Resize(*shape[1:])
-    )
+    return nn.Sequential(_stack(n_latents, *_doubling(n_latents, 8 * width), second, *rest), Resize(*shape[1:]))
 
 
 def table_18(n_latents: int, shape: Shape, width: int) -> nn.Module:
@@ -107,4 +105,7 @@ DECODERS: dict[str, Callable[[int, Shape, int], nn.Module]] = {
 
 def make_decoder(name: str, n_latents: int, shape: Shape, width: int) -> nn.Module:
     "A freshly initialized decoder, from N×`n_latents` codes to the logits of images of this shape."
+    if (fixed := {"table_11": (3, 64, 32), "table_13": (3, 64, 64)}.get(name, shape)) != shape:
+        drawn, wanted = ("×".join(map(str, each)) for each in (fixed, shape))
+        raise ValueError(f"decoder={name!r} draws {drawn} images, and these are {wanted}. Use 'mirror'.")
     return channels_last(DECODERS[check_name("decoder", name, DECODERS)](n_latents, shape, width))

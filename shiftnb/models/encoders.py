@@ -42,12 +42,8 @@ def pooled_cnn(shape: Shape, width: int, n_features: int) -> nn.Module:
 
 # %% ../../nbs/models/encoders.ipynb #9e0d0a20
 def _paper_cnn(width: int, fourth: nn.Conv2d, n_features: int) -> nn.Module:
-    convolutions = [
-        nn.Conv2d(a, b, 4, 2, 1) for a, b in ((3, width), (width, 2 * width), (2 * width, 4 * width))
-    ]
-    layers = [
-        layer for convolution in (*convolutions, fourth) for layer in (convolution, nn.ReLU(inplace=True))
-    ]
+    convolutions = [nn.Conv2d(a, b, 4, 2, 1) for a, b in ((3, width), (width, 2 * width), (2 * width, 4 * width))]
+    layers = [layer for convolution in (*convolutions, fourth) for layer in (convolution, nn.ReLU(inplace=True))]
     return nn.Sequential(*layers, nn.Conv2d(fourth.out_channels, n_features, 4), nn.Flatten())
 
 

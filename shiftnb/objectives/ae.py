@@ -31,11 +31,7 @@ class AE(Objective):
     like = "ae"
 
     def build(
-        self,
-        likelihood: str = "bernoulli",
-        sigma: float = 0.1,
-        decoder: str = "mirror",
-        decoder_width: int = 8,
+        self, likelihood: str = "bernoulli", sigma: float = 0.1, decoder: str = "mirror", decoder_width: int = 8
     ) -> None:
         self.likelihood = check_name("likelihood", likelihood, LIKELIHOODS)
         self.sigma = check_number("sigma", sigma, 1e-6)

@@ -18,9 +18,7 @@ from torch import Tensor, nn
 class Batch:
     "One step's images, as floats from 0 to 1."
 
-    def __init__(
-        self, images: Tensor, augment: Callable[[Tensor], Tensor], labels: Tensor | None = None
-    ) -> None:
+    def __init__(self, images: Tensor, augment: Callable[[Tensor], Tensor], labels: Tensor | None = None) -> None:
         self._images, self._augment, self._labels = images, augment, labels
 
     def __len__(self) -> int:
@@ -39,9 +37,7 @@ class Batch:
     def labels(self) -> Tensor:
         "The target's labels, N."
         if self._labels is None:
-            raise ValueError(
-                "This objective gets no labels. Set `uses_labels = True` in its class to get them."
-            )
+            raise ValueError("This objective gets no labels. Set `uses_labels = True` in its class to get them.")
         return self._labels
 
 # %% ../../nbs/objectives/base.ipynb #77aa41db
@@ -68,11 +64,7 @@ class Objective(nn.Module):
     def __init__(self, encoder: nn.Module, sizes: Sizes, **options: Any) -> None:
         super().__init__()
         self.encoder = encoder
-        self.image_shape, self.n_features, self.n_classes = (
-            sizes.image_shape,
-            sizes.n_features,
-            sizes.n_classes,
-        )
+        self.image_shape, self.n_features, self.n_classes = sizes.image_shape, sizes.n_features, sizes.n_classes
         self.build(**options)
 
     def build(self) -> None:

@@ -13,7 +13,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from ..checks import check_number
+from ..checks import check_flag, check_number
 from ..models.projectors import Whiten, mlp
 from .base import Batch, Objective
 from .simsiam import twin_loss
@@ -39,9 +39,8 @@ class BYOL(Objective):
     ) -> None:
         self.momentum = check_number("momentum", momentum, 0, 1)
         self.predictor_lr = check_number("predictor_lr", predictor_lr)
-        self.projector = mlp(self.n_features, hidden, projection).append(
-            Whiten() if whiten else nn.Identity()
-        )
+        self.projector = mlp(self.n_features, hidden, projection)
+        self.projector.append(Whiten() if check_flag("whiten", whiten) else nn.Identity())
         self.predictor = mlp(projection, hidden, projection)
         self.teacher = deepcopy(nn.Sequential(self.encoder, self.projector)).requires_grad_(False)
 

@@ -35,6 +35,4 @@ class SimCLR(Objective):
         self.projector = mlp(self.n_features, hidden, projection)
 
     def loss(self, batch: Batch) -> Tensor:
-        return nt_xent(
-            self.projector(self.encoder(batch.views(2))), self.temperature
-        )  # both views in one pass
+        return nt_xent(self.projector(self.encoder(batch.views(2))), self.temperature)  # both views in one pass

@@ -11,7 +11,7 @@ from typing import Any
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from ..checks import check_count, check_number
+from ..checks import check_count, check_flag, check_number
 from ..models.projectors import Whiten, mlp
 from .base import Batch, Objective
 
@@ -37,7 +37,7 @@ class SimSiam(Objective):
         whiten: bool = True,
     ) -> None:
         self.projector = mlp(self.n_features, hidden, projection, layers=layers)
-        self.projector.append(Whiten() if whiten else nn.BatchNorm1d(projection, affine=False))
+        self.projector.append(Whiten() if check_flag("whiten", whiten) else nn.BatchNorm1d(projection, affine=False))
         self.predictor = mlp(projection, check_count("predictor_hidden", predictor_hidden, 1), projection)
         self.predictor_lr = check_number("predictor_lr", predictor_lr)
 

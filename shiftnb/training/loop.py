@@ -10,6 +10,7 @@ import time
 import warnings
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 import torch
@@ -59,11 +60,11 @@ class Loop:
 
     def __post_init__(self) -> None:
         self.candidates = evenly(self.recipe.candidates, self.recipe.steps)
-        self.probe = self.task.id_train.images[
-            torch.linspace(0, len(self.task.id_train) - 1, 512).long().unique()
-        ]
-        if self.recipe.steps:
-            self.stepper = Stepper(self.objective, self.recipe, self.seed, self.device)
+        self.probe = self.task.id_train.images[torch.linspace(0, len(self.task.id_train) - 1, 512).long().unique()]
+
+    @cached_property
+    def stepper(self) -> Stepper:
+        return Stepper(self.objective, self.recipe, self.seed, self.device)
 
     def record(self, losses: list[Tensor]) -> None:
         "Move these losses into the history, and stop at one that is not finite."
@@ -90,7 +91,7 @@ class Loop:
             history.kept_step = step
         history.rows.append(row)
 
-    def run(self, progress: bool, after_checkpoint: Callable[["Loop"], None] = lambda loop: None) -> None:
+    def run(self, progress: bool, after_checkpoint: Callable[[], None] = lambda: None) -> None:
         "Train from where the history ends to the last step."
         from tqdm.auto import tqdm
 
@@ -100,9 +101,7 @@ class Loop:
         if not self.history.rows:
             self.measure(0)
         losses: list[Tensor] = []
-        bar = tqdm(
-            desc=self.history.title, total=steps, initial=start, unit="step", disable=not (progress and steps)
-        )
+        bar = tqdm(desc=self.history.title, total=steps, initial=start, unit="step", disable=not (progress and steps))
         with bar, borrowed_randomness(self.device), torch.enable_grad():
             began = time.perf_counter()
             for step, batch in enumerate(
@@ -118,7 +117,7 @@ class Loop:
                     bar.set_postfix(loss=f"{self.history.loss[-25:].mean():.3g}", refresh=False)
                 if step + 1 in checkpoints:
                     self.measure(step + 1)
-                    after_checkpoint(self)
+                    after_checkpoint()
                 bar.update()
         if self.best:
             self.objective.load_state_dict(self.best)

@@ -28,9 +28,7 @@ SCHEDULES: dict[str, Callable[[int, int], float]] = {
 class LARS(torch.optim.SGD):
     "SGD with momentum, after scaling each weight matrix's gradient to `eta` times that matrix's norm."
 
-    def __init__(
-        self, groups: list[dict[str, Any]], lr: float, weight_decay: float, eta: float = 0.02
-    ) -> None:
+    def __init__(self, groups: list[dict[str, Any]], lr: float, weight_decay: float, eta: float = 0.02) -> None:
         super().__init__(groups, lr=lr, momentum=0.9)
         self.decay, self.eta = weight_decay, eta
 

@@ -90,9 +90,7 @@ def as_settings(dataset: str, objective: str, row: Row) -> dict[str, Any]:
         if objective != "ae":
             settings["n_latents"] = n_features
         if optimizer == "sgd":  # the same steps as on a loss averaged over pixels, which such a rate presumes
-            side = {"camelyon17": 96 * 96, "fmow": 224 * 224, "cdsprites": 64 * 64, "mnist_cifar": 64 * 32}[
-                dataset
-            ]
+            side = {"camelyon17": 96 * 96, "fmow": 224 * 224, "cdsprites": 64 * 64, "mnist_cifar": 64 * 32}[dataset]
             scale = 3 * side / (2 * 0.1**2 if likelihood == "gaussian" else 1)
             settings |= {"lr": lr / scale, "weight_decay": weight_decay * scale}
     return settings
@@ -121,6 +119,4 @@ def draw_paper_settings(dataset: str, objective: str, rng: np.random.Generator) 
         if objective in SELF_SUPERVISED:
             lr = rng.uniform(0.1, 1)
     optimizer, schedule = one_of("adam", "sgd"), one_of("cosine", "step", "constant")
-    return as_settings(
-        dataset, objective, (n_features, width, batch_size, lr, decay, optimizer, schedule, decoder)
-    )
+    return as_settings(dataset, objective, (n_features, width, batch_size, lr, decay, optimizer, schedule, decoder))

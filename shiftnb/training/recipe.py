@@ -27,9 +27,7 @@ class Recipe:
     weight_decay: float = 0.0
     optimizer: str = "adamw"
     schedule: str = "cosine"
-    candidates: int = (
-        0  # score this many evenly spaced checkpoints on ood_val and keep the best; 0 keeps the last
-    )
+    candidates: int = 0  # score this many evenly spaced checkpoints on ood_val and keep the best; 0 keeps the last
     architecture: str = "pooled_cnn"
     width: int = 16  # channels of the first convolution
     n_features: int = 128
@@ -37,13 +35,7 @@ class Recipe:
     options: Mapping[str, Any] = field(default_factory=dict)  # the objective's own
 
     def __post_init__(self) -> None:
-        least = {
-            "steps": 0,
-            "batch_size": 2,
-            "candidates": 0,
-            "width": 1,
-            "n_features": 1,
-        }  # batch norm needs two
+        least = {"steps": 0, "batch_size": 2, "candidates": 0, "width": 1, "n_features": 1}  # batch norm needs two
         for name, value in (least if self.epochs is None else least | {"epochs": 0}).items():
             object.__setattr__(self, name, check_count(name, getattr(self, name), value))
         for name in ("lr", "weight_decay"):

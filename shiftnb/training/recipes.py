@@ -53,14 +53,8 @@ def default_recipe(task: Task, cls: type[Objective]) -> Recipe:
         settings = TUNED["mnist_cifar"].get(like, {})
     options = cls.default_options()
     if clash := sorted(options.keys() & shared.to_dict().keys()):
-        raise ValueError(
-            f"{cls.__name__}.build has an option {clash[0]!r}, and so does every recipe. Rename it."
-        )
+        raise ValueError(f"{cls.__name__}.build has an option {clash[0]!r}, and so does every recipe. Rename it.")
     # A default that the class wrote for itself stands. Only those that it inherited are replaced by tuned ones.
     inherited = OBJECTIVES[like].default_options() if issubclass(cls, OBJECTIVES[like]) else {}
-    usable = shared.to_dict().keys() | {
-        name for name in inherited if options.get(name, ...) == inherited[name]
-    }
-    return replace(shared, options=options).override(
-        **{name: settings[name] for name in settings if name in usable}
-    )
+    usable = shared.to_dict().keys() | {name for name in inherited if options.get(name, ...) == inherited[name]}
+    return replace(shared, options=options).override(**{name: settings[name] for name in settings if name in usable})

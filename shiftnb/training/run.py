@@ -6,7 +6,9 @@
 __all__ = ['Run']
 
 # %% ../../nbs/training/run.ipynb #c3146364
+import os
 from dataclasses import dataclass
+from pathlib import Path
 
 from torch import nn
 
@@ -27,6 +29,13 @@ class Run:
     dataset: str
     scale: str
     r_id: float | None
+    own_encoder: bool
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        "Write the run to one safetensors file, which `load_run` opens."
+        from shiftnb.training.storage import pack, write
+
+        write(Path(path).expanduser(), *pack(self))
 
     @property
     def encoder(self) -> nn.Module:
@@ -35,4 +44,5 @@ class Run:
 
     def __repr__(self) -> str:
         shift = "" if self.r_id is None else f", r_id = {self.r_id:g}"
-        return f"Run({self.name} on {self.dataset}, {self.scale} scale{shift}, seed {self.seed}, {self.recipe.steps:,} steps)"
+        where = f"{self.dataset}, {self.scale} scale{shift}"
+        return f"Run({self.name} on {where}, seed {self.seed}, {self.recipe.steps:,} steps)"

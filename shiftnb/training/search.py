@@ -35,7 +35,7 @@ def classroom_space(dataset: str, like: str) -> Space:
     decoding: Space = {"lr": (3e-3, 1e-2), "likelihood": ("bernoulli", "gaussian")}
     predicting: Space = {"projection": (16, 32), "predictor_lr": (1, 5)}
     own: dict[str, Space] = {
-        "supervised": {"lr": (1e-3, 3e-3, 1e-2), "weight_decay": (0, 0.05, 0.2)},
+        "supervised": {"lr": (3e-3, 1e-2, 3e-2, 1e-1), "weight_decay": (0, 0.05, 0.2)},
         "ae": decoding,
         "vae": {**decoding, "n_latents": (16, 64)},
         "beta_vae": {**decoding, "beta": (2, 4)},
@@ -58,11 +58,7 @@ def draw_trials(space: Space, count: int, rng: np.random.Generator) -> list[dict
 
 # %% ../../nbs/training/search.ipynb #e146e3b1
 def search(
-    tasks: Sequence[Task],
-    objective: str | type[Objective],
-    trials: int,
-    space: Space | None = None,
-    **fixed: Any,
+    tasks: Sequence[Task], objective: str | type[Objective], trials: int, space: Space | None = None, **fixed: Any
 ) -> Iterator[dict[str, Any]]:
     """Yield a row for each trial, with its mean validation score over `tasks`, which differ in their seeds.
 

@@ -55,13 +55,9 @@ class Stepper:
 
     def __init__(self, objective: Objective, recipe: Recipe, seed: int, device: torch.device) -> None:
         self.objective, self.recipe, self.seed, self.device = objective, recipe, seed, device
-        self.optimizer = OPTIMIZERS[recipe.optimizer](
-            objective.parameter_groups(), recipe.lr, recipe.weight_decay
-        )
+        self.optimizer = OPTIMIZERS[recipe.optimizer](objective.parameter_groups(), recipe.lr, recipe.weight_decay)
         self.half = half_type(device)
-        self.scaler = torch.GradScaler(
-            enabled=self.half == torch.float16
-        )  # keeps tiny gradients from vanishing
+        self.scaler = torch.GradScaler(enabled=self.half == torch.float16)  # keeps tiny gradients from vanishing
         # Linux's allocator hands large blocks back to the system, and pays to get them again at every step.
         # Once it has seen a block this large freed, it keeps the smaller ones.
         torch.empty(31 * 2**20, dtype=torch.uint8)
@@ -71,9 +67,7 @@ class Stepper:
         reseed(self.device, self.seed, 1 + step)
         share = SCHEDULES[self.recipe.schedule](step, self.recipe.steps)
         for group in self.optimizer.param_groups:
-            group["lr"] = (
-                self.recipe.lr * group.get("lr_scale", 1) * (1 if group.get("constant_lr") else share)
-            )
+            group["lr"] = self.recipe.lr * group.get("lr_scale", 1) * (1 if group.get("constant_lr") else share)
         with torch.autocast(self.device.type, self.half) if self.half else nullcontext():
             loss = self.objective.loss(batch)
         if not (isinstance(loss, Tensor) and loss.numel() == 1 and loss.requires_grad):

@@ -21,33 +21,28 @@ from ..devices import borrowed_randomness, pick_device, reseed
 from ..evaluation.features import count_features
 from ..models.encoders import make_encoder
 from ..objectives.base import Objective, Sizes
-from ..objectives.registry import find_objective
+from ..objectives.registry import OBJECTIVES, find_objective
 from .history import History, collapse
 from .loop import Loop, evenly
 from .recipe import Recipe
 from .recipes import default_recipe
 from .run import Run
+from .store import Entry, identity
 
 # %% ../../nbs/training/train.ipynb #955f351e
-def build(
-    cls: type[Objective], task: Task, recipe: Recipe, seed: int, encoder: nn.Module | None
-) -> Objective:
+def build(cls: type[Objective], task: Task, recipe: Recipe, seed: int, encoder: nn.Module | None) -> Objective:
     "The objective, with its starting weights."
     _, channels, height, width = task.id_train.images.shape
     shape, cpu = (channels, height, width), torch.device("cpu")
     if encoder is not None and not isinstance(encoder, nn.Module):
-        raise ValueError(
-            f"encoder must be a torch module, such as run.encoder, but it is a {type(encoder).__name__}."
-        )
+        raise ValueError(f"encoder must be a torch module, such as run.encoder, but it is a {type(encoder).__name__}.")
     with borrowed_randomness(cpu):
         reseed(cpu, seed, 0)
         if encoder is None:
             encoder = make_encoder(recipe.architecture, shape, recipe.width, recipe.n_features)
         else:
             encoder = deepcopy(encoder).cpu()
-        sizes = Sizes(
-            shape, count_features(encoder, task.id_train.images), len(task.class_names[task.target])
-        )
+        sizes = Sizes(shape, count_features(encoder, task.id_train.images), len(task.class_names[task.target]))
         return cls(encoder, sizes, **recipe.options)
 
 
@@ -58,9 +53,7 @@ def tracked_steps(track: bool | int | Iterable[int] | None, steps: int) -> set[i
         return {0, *evenly(count, steps)} if count else set()
     chosen = {check_count("each step in track", step) for step in track}
     if chosen and max(chosen) > steps:
-        raise ValueError(
-            f"track asks for step {max(chosen)}, but the run has {steps} steps. Drop it, or raise steps."
-        )
+        raise ValueError(f"track asks for step {max(chosen)}, but the run has {steps} steps. Drop it, or raise steps.")
     return chosen
 
 
@@ -69,7 +62,7 @@ def train(
     objective: str | type[Objective],
     *,
     seed: int = 0,
-    cache: bool = True,
+    cache: bool | str = True,
     encoder: nn.Module | None = None,
     device: str | torch.device | None = None,
     progress: bool = True,
@@ -81,6 +74,8 @@ def train(
     `objective` is `"supervised"`, `"ae"`, `"vae"`, `"beta_vae"`, `"iwae"`, `"simclr"`, `"byol"`, `"simsiam"`,
     a control (`"untrained"`, `"pixels"`), or your own subclass of `Objective`.
     `encoder` is a module to train a copy of, in place of the recipe's. `device` defaults to the best one present.
+    With `cache`, a run that was trained before comes back at once, and an interrupted one resumes. A run with your
+    own objective or encoder is stored only if `cache` is a name, which you must change when you change the code.
     `track` adds ρ, b and s to the history: `True` for ten checkpoints, a count of them, or a list of steps.
     Any setting in `run.recipe.to_dict()`, such as `steps`, `batch_size` or `lr`, can be given by name.
     """
@@ -94,18 +89,25 @@ def train(
     if recipe.candidates and task.ood_val is None:
         raise ValueError(f"candidates are chosen on ood_val, which {task.name} lacks. Set candidates=0.")
     model = build(cls, task, recipe, seed, encoder).to(device).train()
-    history = History(name)
-    Loop(model, task, recipe, seed, device, tracked, history).run(progress)
-    model.zero_grad()
-    if warning := collapse(history, cls.uses_labels):
-        warnings.warn(f"{name}: {warning}", stacklevel=2)
-    return Run(
+    run = Run(
         name=name,
-        objective=model.eval(),
+        objective=model,
         recipe=recipe,
-        history=history,
+        history=History(name),
         seed=seed,
         dataset=task.name,
         scale=task.scale,
         r_id=task.r_id,
+        own_encoder=encoder is not None,
     )
+    loop = Loop(model, task, recipe, seed, device, tracked, run.history)
+    label = cache if isinstance(cache, str) else ""
+    built_in = cls is OBJECTIVES.get(name) and encoder is None
+    if recipe.steps and (label or (cache and built_in)):
+        Entry(identity(run, task, tracked, label), label).train(run, loop, progress)
+    else:
+        loop.run(progress)
+    model.eval().zero_grad()
+    if warning := collapse(run.history, cls.uses_labels):
+        warnings.warn(f"{name}: {warning}", stacklevel=2)
+    return run

@@ -31,12 +31,7 @@ def draw_table(ax: Axes, table: NDArray[np.int64], rows: Sequence[object], colum
     ax.set_yticks(range(len(rows)), map(plain, rows))
     for (row, column), count in np.ndenumerate(table):
         ax.text(
-            column,
-            row,
-            f"{count:,}",
-            ha="center",
-            va="center",
-            color="white" if shares[row, column] > 0.6 else "black",
+            column, row, f"{count:,}", ha="center", va="center", color="white" if shares[row, column] > 0.6 else "black"
         )
 
 
@@ -48,9 +43,7 @@ def plot_task(task: Task) -> Picture:
     row_height = 0.5 * task.id_train.images.shape[2] / task.id_train.images.shape[3]
     fig = figure(9, 2.4 + len(shown) * row_height)
     axes = fig.subplots(len(shown) + 1, 2, height_ratios=[row_height] * len(shown) + [1.2])
-    for column, (name, split) in enumerate(
-        (("ID: training", task.id_train), ("OOD: after the shift", task.ood_train))
-    ):
+    for column, (name, split) in enumerate((("ID: training", task.id_train), ("OOD: after the shift", task.ood_train))):
         labels = split.labels[task.target]
         for ax, label in zip(axes[:-1, column], shown, strict=True):
             draw_row(ax, split.images[torch.where(labels == label)[0][:8]])
@@ -80,8 +73,6 @@ def slider_view(draw: Callable[[float], Picture], name: str, value: float = 1.0)
 def browse(dataset: Callable[..., Task], **settings: Any) -> Any:
     "A dataset under an r_id slider, as in `browse(cdsprites)`. The `settings` go to the dataset."
     if not callable(dataset):
-        raise ValueError(
-            "browse takes the dataset's function, and calls it for each r_id: sn.browse(sn.cdsprites)."
-        )
+        raise ValueError("browse takes the dataset's function, and calls it for each r_id: sn.browse(sn.cdsprites).")
     start = settings.pop("r_id", 1.0)
     return slider_view(lambda r: plot_task(dataset(r_id=r, **settings)), "r_id", start)

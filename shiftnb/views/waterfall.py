@@ -33,15 +33,10 @@ def draw_waterfall(ax: Axes, report: Report) -> None:
         end, ends = start + sign * value, [start + sign * 100 * each for each in report.intervals[name]]
         ax.bar(x, end - start, 0.72, bottom=start, color=color, hatch="//" if value < 0 else None)
         ax.vlines(x, min(ends), max(ends), color="black", linewidth=1.2)
-        ax.text(
-            x, max(start, end, *ends) + 1.5, f"{value:z.1f}", ha="center", weight="bold" if sign < 0 else None
-        )
+        ax.text(x, max(start, end, *ends) + 1.5, f"{value:z.1f}", ha="center", weight="bold" if sign < 0 else None)
         if x < len(_BARS) - 1:
             ax.hlines(end, x + 0.36, x + 0.64, color="gray", linewidth=0.8)
-    for label, level, style in (
-        ("chance", report.chance, ":"),
-        ("shortcut\nonly", report.shortcut_only, "--"),
-    ):
+    for label, level, style in (("chance", report.chance, ":"), ("shortcut\nonly", report.shortcut_only, "--")):
         if level is not None:
             ax.hlines(100 * level, -0.5, 4.45, color="black", linestyle=style, linewidth=1)
             ax.text(4.5, 100 * level, label, va="center", fontsize=8)
@@ -52,14 +47,8 @@ def draw_waterfall(ax: Axes, report: Report) -> None:
 
 def plot_reports(reports: Mapping[str, Report]) -> Picture:
     "Waterfalls side by side, each under its name and its sum."
-    if (
-        not isinstance(reports, Mapping)
-        or not reports
-        or not all(isinstance(r, Report) for r in reports.values())
-    ):
-        raise ValueError(
-            "plot_reports takes a dict from names to reports, such as {'SimCLR': sn.evaluate(run, task)}."
-        )
+    if not isinstance(reports, Mapping) or not reports or not all(isinstance(r, Report) for r in reports.values()):
+        raise ValueError("plot_reports takes a dict from names to reports, such as {'SimCLR': sn.evaluate(run, task)}.")
     fig = figure(1.2 + 4.6 * len(reports), 4)
     axes = fig.subplots(1, len(reports), squeeze=False)[0]
     for ax, (name, report) in zip(axes, reports.items(), strict=True):

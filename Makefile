@@ -1,0 +1,64 @@
+# `make lab` and `make test` need only Python 3.11 or later. Each makes .venv and installs what it needs.
+PYTHON ?= python3
+BIN := .venv/bin
+CHAPTERS := nbs --skip_folder_re '^([_.]|tutorials)' --n_workers 2
+# Notebooks run with an empty run store, so that they really train, and leave yours alone.
+FRESH = home=$$(mktemp -d) && trap 'rm -rf "$$home"' EXIT && SHIFTNB_HOME=$$home
+
+.PHONY: lab test lint export check-export chapters pytest tutorials test-all outputs bench results search
+
+lab: .venv/lab.stamp  ## open the tour
+	$(BIN)/jupyter lab --ServerApp.root_dir=. nbs/tutorials/01_tour.ipynb $(LAB_FLAGS)
+
+test: lint check-export chapters pytest
+
+test-all: test tutorials  ## adds paper scale, full-length training and clean installs
+	$(BIN)/pytest -m slow
+
+$(BIN)/python:
+	$(PYTHON) -c "import sys; sys.exit('shiftnb needs Python 3.11 or later: make PYTHON=python3.12' if sys.version_info < (3, 11) else 0)"
+	$(PYTHON) -m venv .venv
+
+.venv/lab.stamp: settings.ini setup.py pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install -e ".[lab]"
+	touch $@
+
+.venv/dev.stamp: settings.ini setup.py pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install -e ".[lab,wilds,dev]"
+	touch .venv/lab.stamp $@
+
+lint: .venv/dev.stamp
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+export: .venv/dev.stamp  ## write shiftnb/ and README.md from the notebooks
+	$(BIN)/python tools/export.py
+
+check-export: .venv/dev.stamp
+	$(BIN)/python tools/export.py --check
+
+chapters: .venv/dev.stamp
+	$(FRESH) OMP_NUM_THREADS=1 $(BIN)/nbdev-test --path $(CHAPTERS)
+
+pytest: .venv/dev.stamp
+	$(BIN)/pytest
+
+tutorials: .venv/dev.stamp
+	$(FRESH) $(BIN)/nbdev-test --path nbs/tutorials --n_workers 0
+
+outputs: .venv/dev.stamp  ## run every notebook, and save its outputs for reading
+	$(FRESH) OMP_NUM_THREADS=1 $(BIN)/python tools/outputs.py
+
+bench: .venv/dev.stamp  ## close other programs first
+	$(BIN)/python -m benchmarks.speed
+
+results: .venv/dev.stamp  ## measure what results/runs.csv lacks, and redraw the tables and the README's picture
+	$(BIN)/python -m benchmarks.results
+
+search: .venv/dev.stamp  ## the search behind the classroom recipes
+	rm -f results/search.csv
+	$(BIN)/shiftnb search cdsprites $(OBJECTIVES) --out results/search.csv
+	$(BIN)/shiftnb search mnist_cifar $(OBJECTIVES) --space steps=1500 --out results/search.csv
+
+search: OBJECTIVES := supervised ae vae beta_vae iwae simclr byol simsiam

@@ -1,0 +1,71 @@
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+import torch
+
+import shiftnb as sn
+from shiftnb.data.cdsprites import sprite_task
+from shiftnb.folders import data_folder
+
+from . import wilds_layouts
+
+
+def lacking(reason):
+    """Skip for a user. In CI nothing may be missing."""
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def one_thread():
+    """Two threads crawl when anything else takes a core."""
+    torch.set_num_threads(1)
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch):
+    monkeypatch.setenv("SHIFTNB_HOME", str(tmp_path / "home"))
+    return tmp_path / "home"
+
+
+@pytest.fixture(scope="session")
+def real():
+    """Gives the path of a real data file."""
+
+    def find(name) -> Path:
+        if not (data_folder() / name).exists():
+            lacking(f"needs the real {name} under SHIFTNB_DATA")
+        return data_folder() / name
+
+    return find
+
+
+@pytest.fixture(scope="session")
+def mnist_cifar_root(real):
+    real("MNIST/raw")
+    return real("cifar10.npz").parent
+
+
+@pytest.fixture(scope="session")
+def chromium():
+    return shutil.which("chromium") or shutil.which("google-chrome") or lacking("needs Chromium on PATH")
+
+
+@pytest.fixture(scope="session")
+def sprites():
+    return sn.cdsprites()
+
+
+@pytest.fixture(scope="session")
+def small():
+    """CdSprites with few images, for tests of mechanics."""
+    return sprite_task((288, 90, 180, 180, 90), 1.0, 0.0, "classroom", 0)
+
+
+@pytest.fixture(scope="session")
+def wilds_root(tmp_path_factory):
+    root = tmp_path_factory.mktemp("wilds")
+    wilds_layouts.write_camelyon17(root)
+    wilds_layouts.write_fmow(root)
+    return root

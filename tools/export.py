@@ -1,0 +1,58 @@
+"""Write the library and the README from the notebooks or, with --check, say whether they are up to date."""
+
+import argparse
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import nbformat
+
+ROOT = Path(__file__).parent.parent
+
+
+def readme() -> str:
+    """The front page's prose, with its links made relative to the repository's root."""
+    cells = nbformat.read(ROOT / "nbs/index.ipynb", 4).cells
+    text = "\n\n".join(cell.source for cell in cells if cell.cell_type == "markdown")
+    text = re.sub(r"\]\((?!https?:|#)", "](nbs/", text).replace("](nbs/../", "](")
+    return f"<!-- Written from nbs/index.ipynb by `make export`. Edit that. -->\n\n{text}\n"
+
+
+def generated(root: Path) -> dict[Path, str]:
+    """The text of each generated file under `root`."""
+    paths = [root / "README.md", *(root / "shiftnb").rglob("*.py")]
+    return {path.relative_to(root): path.read_text(encoding="utf-8") for path in paths}
+
+
+def fresh_export() -> dict[Path, str]:
+    """Export into an empty folder, since nbdev leaves behind the modules of deleted notebooks."""
+    with tempfile.TemporaryDirectory() as name:
+        scratch = Path(name).resolve()
+        shutil.copytree(ROOT / "nbs", scratch / "nbs", ignore=shutil.ignore_patterns(".*", "_*"))
+        shutil.copy(ROOT / "pyproject.toml", scratch)
+        subprocess.run([Path(sys.executable).with_name("nbdev-export")], cwd=scratch, check=True)
+        (scratch / "README.md").write_text(readme(), encoding="utf-8")
+        return generated(scratch)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--check", action="store_true", help="change nothing")
+    check = parser.parse_args().check
+    current, fresh = generated(ROOT), fresh_export()
+    stale = sorted(path for path in current.keys() | fresh.keys() if current.get(path) != fresh.get(path))
+    if check and stale:
+        sys.exit(f"Out of step with nbs/: {', '.join(map(str, stale))}. Edit the notebooks, then `make export`.")
+    for path in stale:
+        if path in fresh:
+            (ROOT / path).parent.mkdir(parents=True, exist_ok=True)
+            (ROOT / path).write_text(fresh[path], encoding="utf-8", newline="\n")
+        else:
+            (ROOT / path).unlink()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,35 @@
+"""Run notebooks in a real kernel, and keep the outputs that are worth committing.
+
+A cell marked `#| hide_output` keeps none: it shows a live widget, or images that are not ours to publish.
+"""
+
+import sys
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+
+import nbformat
+from nbclient import NotebookClient
+
+WIDGET = "application/vnd.jupyter.widget-view+json"
+
+
+def refresh(path: Path) -> Path:
+    notebook = nbformat.read(path, 4)
+    resources = {"metadata": {"path": path.parent}}
+    NotebookClient(notebook, record_timing=False, store_widget_state=False, resources=resources).execute()
+    notebook.metadata = {"kernelspec": notebook.metadata.kernelspec}
+    for cell in (cell for cell in notebook.cells if cell.cell_type == "code"):
+        shown = [] if "#| hide_output" in cell.source else cell.outputs
+        # Progress bars mean nothing once saved, and warnings hold this machine's paths.
+        cell.outputs = [out for out in shown if WIDGET not in out.get("data", {}) and out.get("name") != "stderr"]
+        for numbered in (cell, *(out for out in cell.outputs if "execution_count" in out)):
+            numbered.execution_count = None
+    nbformat.write(notebook, path)
+    return path
+
+
+if __name__ == "__main__":
+    paths = [Path(name) for name in sys.argv[1:]] or sorted(Path("nbs").rglob("*.ipynb"))
+    with ProcessPoolExecutor(2) as pool:
+        for done in pool.map(refresh, [path for path in paths if ".ipynb_checkpoints" not in path.parts]):
+            print(done, flush=True)
