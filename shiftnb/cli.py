@@ -75,11 +75,12 @@ def tune(args: argparse.Namespace) -> None:
     objectives = [_objective(text) for text in args.objectives]
     shift = {} if args.r_id is None else {"r_id": args.r_id}
     tasks = [make(**shift, scale=args.scale, seed=seed) for seed in args.seeds]
+    searches = [search(tasks, objective, args.trials, dict(args.space)) for objective in objectives]
     with ExitStack() as stack:
         file = args.out and stack.enter_context(args.out.open("a", newline="", encoding="utf-8", buffering=1))
-        for objective in objectives:
+        for trials in searches:
             rows = []
-            for row in search(tasks, objective, args.trials, dict(args.space)):
+            for row in trials:
                 print(f"{row['objective']:<11} {100 * row['validation']:5.1f}%  {row['settings']}", flush=True)
                 rows.append(row)
                 if file:

@@ -24,16 +24,15 @@ def images():
     return images
 
 
-def by_torchvision(image, settings, p):
+def by_torchvision(image, p):
     height, width = image.shape[1:]
     image = tv.resized_crop(image, *(int(p[name]) for name in ("top", "left", "height", "width")), [height, width])
     image = tv.horizontal_flip(image) if p["flip"] else image
     if p["sigma"]:
         image = tv.gaussian_blur(image, [kernel_size(width), kernel_size(height)], [p["sigma"]] * 2)
-    if settings.jitter:
-        for name in ("brightness", "contrast", "saturation", "hue"):
-            image = getattr(tv, f"adjust_{name}")(image, p[name])
+    image = tv.adjust_contrast(tv.adjust_brightness(image, p["brightness"]), p["contrast"])
     image = tv.rgb_to_grayscale(image, 3) if p["grayscale"] else image
+    image = tv.adjust_hue(tv.adjust_saturation(image, p["saturation"]), p["hue"])
     return tv.solarize(image, 0.5) if p["solarize"] else image
 
 
@@ -45,10 +44,10 @@ SINGLE = [Augmentation(crop=0.08)] + [
 @pytest.mark.parametrize("settings", [*SINGLE, FULL, replace(FULL, jitter_strength=2.5, grayscale=0.5, solarize=0.5)])
 def test_matches_torchvision(images, settings):
     draw = settings.draw(len(images), 32, 40, CPU)
-    views = settings.apply(images.clone(), draw)
+    views = settings.apply(255 * images, draw)
     assert not torch.allclose(views, images, atol=0.1)
     for i, image in enumerate(images):
-        expected = by_torchvision(image, settings, {name: values[i].item() for name, values in draw.items()})
+        expected = by_torchvision(image, {name: values[i].item() for name, values in draw.items()})
         torch.testing.assert_close(views[i], expected, atol=2e-4, rtol=0)
 
 
@@ -62,7 +61,7 @@ def test_zoom_matches_torchvisions_affine(images):
     images = F.pad(images[:, :, 2:-2, 2:30], (2, 2, 2, 2))  # a black border, as sprites have
     settings = Augmentation(zoom=0.4, shift=0.15)
     draw = settings.draw(len(images), 32, 32, CPU)
-    for i, view in enumerate(settings.apply(images, draw)):
+    for i, view in enumerate(settings.apply(255 * images, draw)):
         scale = 32 / draw["height"][i].item()
         move = [scale * (16 - (draw[start][i] + draw["height"][i] / 2).item()) for start in ("left", "top")]
         expected = tv.affine(images[i], 0, move, scale, [0, 0], tv.InterpolationMode.BILINEAR)

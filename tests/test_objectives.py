@@ -127,8 +127,8 @@ def test_iwae_runs_from_the_elbo_to_the_exact_likelihood():
     fit = Normal(mean @ weights.T, 0.7).log_prob(x).sum(1) - log_var.exp() @ weights.square().sum(0) / (2 * 0.49)
     elbo = (fit - kl_divergence(Normal(mean, (log_var / 2).exp()), Normal(0, 1)).sum(1)).mean()
     exact = MultivariateNormal(torch.zeros(3), weights @ weights.T + 0.49 * torch.eye(3)).log_prob(x).mean()
-    assert bound(1, 100_000) == pytest.approx(elbo, abs=0.01)
-    assert bound(5_000, 20) == pytest.approx(exact, abs=0.01)
+    assert abs(bound(1, 100_000) - elbo) < 0.01
+    assert abs(bound(5_000, 20) - exact) < 0.01
     assert elbo + 0.1 < bound(5, 20_000) < exact
 
 

@@ -49,7 +49,7 @@ def test_every_objective_starts_from_the_untrained_control(small):
     assert control.recipe.steps == 0
     for name in LEARNERS:
         assert same_weights(train(small, name, steps=0).encoder, control.encoder)
-        assert not torch.equal(train(small, name).encoder[0].weight, control.encoder[0].weight)
+        assert not torch.equal(train(small, name).encoder[1].weight, control.encoder[1].weight)
 
 
 def test_own_encoder_is_copied_and_may_use_dropout_and_view(small):

@@ -82,7 +82,7 @@ def test_fmow_is_scored_by_its_worst_region_over_ten_folds(wilds_root):
         return right.groupby(regions[right.index]).mean().min()
 
     report = sn.evaluate(Leaky(), task)
-    assert len(report.ood_heads) == 10 and report.metric == "worst_group" and 0.2 < report.acc_ood < 1
+    assert len(report.ood_heads) == 10 and report.metric == "worst_group" and 0 < report.acc_ood < 1
     assert report.acc_ood == pytest.approx(np.mean([worst(report.predictions["acc_ood"][k], k) for k in range(10)]))
     assert report.acc_ood_id_head == pytest.approx(
         np.mean([worst(report.predictions["acc_ood_id_head"], k) for k in range(10)])

@@ -13,7 +13,7 @@ import torch
 from torch import Tensor
 
 from ..checks import check_count, check_number
-from .color import brightness_, contrast_, hue_, saturation_, solarize_
+from .color import contrast_, hue_, saturation_, solarize_
 from .warp import gaussian, stretch, warp
 from ..devices import full_precision
 
@@ -61,20 +61,23 @@ class Augmentation:
         draw["grayscale"], draw["solarize"] = next(chance) < self.grayscale, next(chance) < self.solarize
         return draw
 
-    def apply(self, images: Tensor, draw: Draw) -> Tensor:
-        "Crop or zoom, flip, blur, jitter, grayscale and solarize float images, in that order."
-        height, width = images.shape[2:]
+    def apply(self, pixels: Tensor, draw: Draw) -> Tensor:
+        "Crop or zoom, flip, blur, recolor and solarize, in that order, from floats up to 255 to floats up to 1."
+        height, width = pixels.shape[2:]
         crop = not (self.zoom or self.shift)
         rows = stretch(draw["top"], draw["height"], height, crop=crop)
         columns = stretch(draw["left"], draw["width"], width, crop=crop, flip=draw["flip"])
         if self.blur:
-            rows, columns = gaussian(draw["sigma"], height) @ rows, gaussian(draw["sigma"], width) @ columns
-        views = warp(images, rows, columns).clamp_(0, 1)
+            blurs = {size: gaussian(draw["sigma"], size) for size in {height, width}}
+            rows, columns = blurs[height] @ rows, blurs[width] @ columns
+        # Brightness and the step from bytes to [0, 1] only scale the image, so they ride along in the matrix.
+        views = warp(pixels, rows.mul_(draw["brightness"][:, None, None] / 255), columns).clamp_(0, 1)
         if self.jitter:
-            contrast_(brightness_(views, draw["brightness"]), draw["contrast"])
-            hue_(saturation_(views, draw["saturation"]), draw["hue"])
-        if self.grayscale:
-            saturation_(views, 1 - draw["grayscale"].float())
+            contrast_(views, draw["contrast"])
+        if self.jitter or self.grayscale:  # grayscale is a saturation of zero
+            saturation_(views, draw["saturation"] * ~draw["grayscale"])
+        if self.jitter:
+            hue_(views, draw["hue"])
         return solarize_(views, draw["solarize"]) if self.solarize else views
 
     def __call__(self, images: Tensor) -> Tensor:
@@ -83,7 +86,8 @@ class Augmentation:
         if height % self.panels:
             raise ValueError(f"panels={self.panels} must divide the images' height, which is {height}.")
         shape = (channels, height // self.panels, width)
-        pictures = images.unflatten(2, (self.panels, -1)).transpose(1, 2).reshape(-1, *shape).float().div_(255)
+        pictures = images.unflatten(2, (self.panels, -1)).transpose(1, 2)
+        pictures = pictures.to(torch.float32, memory_format=torch.contiguous_format).reshape(-1, *shape)
         with full_precision(images.device):
             views = self.apply(pictures, self.draw(len(pictures), shape[1], width, images.device))
         return views.view(n, self.panels, *shape).transpose(1, 2).reshape(images.shape)

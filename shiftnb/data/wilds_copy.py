@@ -8,6 +8,7 @@ __all__ = ['LAYOUTS', 'import_extra', 'official_copy']
 # %% ../../nbs/data/wilds_copy.ipynb #55c2ef46
 import importlib
 import sys
+import warnings
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -57,7 +58,8 @@ def official_copy(name: str, root: Path, download: bool) -> Any:
         )
     wilds = import_extra("wilds")
     try:
-        return wilds.get_dataset(name, root_dir=str(root), download=fetch)
+        with warnings.catch_warnings(action="ignore", category=UserWarning):  # about its own arrays
+            return wilds.get_dataset(name, root_dir=str(root), download=fetch)
     except (OSError, ValueError, KeyError, TypeError) as error:  # wilds carries on after a failed download
         require("The download failed, and WILDS' server is often down. Try later, or use a local copy.")
         raise ValueError(f"The metadata in {folder} cannot be read ({error!r}). Copy or download it again.") from error

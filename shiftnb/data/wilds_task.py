@@ -49,14 +49,18 @@ class Catalog:
 
 # %% ../../nbs/data/wilds_task.ipynb #461a6ee8
 def tenths(catalog: Catalog, rows: Rows, seed: int) -> Rows:
-    "A fold from 0 to 9 for each of these rows. A domain with fewer than ten groups has fewer folds."
-    if catalog.groups is None:
-        return assign_folds(catalog.cells[rows], 10, seed)
+    "A fold from 0 to 9 for each of these rows."
+    labels, domains = catalog.labels[rows], catalog.domains[rows]
+    if catalog.groups is None:  # the paired cells are dealt first, so that controllable shift gets its tenth too
+        cells = (~catalog.paired[domains, labels], labels, domains)
+        return assign_folds(np.ravel_multi_index(cells, (2, *catalog.paired.T.shape)), 10, seed)
     fold = np.empty(len(rows), dtype=np.int64)
-    for domain in np.unique(catalog.domains[rows]):
-        here = catalog.domains[rows] == domain
+    for here in (domains == domain for domain in np.unique(domains)):
         groups = catalog.groups[rows[here]]
-        fold[here] = assign_folds(catalog.labels[rows[here]], np.clip(len(set(groups)), 2, 10), seed, groups)
+        for k in range(np.clip(len(set(groups)), 2, 10), 1, -1):
+            fold[here] = assign_folds(labels[here], k, seed, groups)
+            if all(set(labels[here][fold[here] == each]) == set(labels[here]) for each in range(k)):
+                break
     return fold
 
 # %% ../../nbs/data/wilds_task.ipynb #1d72acb9

@@ -57,10 +57,26 @@ def draw_trials(space: Space, count: int, rng: np.random.Generator) -> list[dict
     return [{name: space[name][i] for name, i in zip(space, point, strict=True)} for point in chosen]
 
 # %% ../../nbs/training/search.ipynb #e146e3b1
+def _trial(tasks: Sequence[Task], cls: type[Objective], settings: dict[str, Any]) -> dict[str, Any]:
+    began = time.perf_counter()
+    try:
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", ".*collapsed")  # the score says so
+            runs = (train(task, cls, seed=task.seed, cache=False, progress=False, **settings) for task in tasks)
+            score = float(np.mean(list(map(validation_score, runs, tasks))))
+    except FloatingPointError:
+        score = math.nan
+    return {
+        "settings": json.dumps(settings),
+        "validation": round(score, 4),
+        "seconds": round(time.perf_counter() - began, 1),
+    }
+
+
 def search(
     tasks: Sequence[Task], objective: str | type[Objective], trials: int, space: Space | None = None, **fixed: Any
 ) -> Iterator[dict[str, Any]]:
-    """Yield a row for each trial, with its mean validation score over `tasks`, which differ in their seeds.
+    """A row for each trial as it is run, with its mean validation score over `tasks`, which differ in their seeds.
 
     `space` adds to the usual ranges, or replaces some. The `fixed` settings are the same in every trial.
     """
@@ -79,21 +95,5 @@ def search(
         plans = draw_trials({**usual, **space}, count, rng)
     for plan in plans:
         recipe.override(**plan)  # refuse a bad name or value before the first trial
-    for plan in plans:
-        began, scores = time.perf_counter(), []
-        try:
-            for each in tasks:
-                with warnings.catch_warnings():
-                    warnings.filterwarnings("ignore", ".*collapsed")  # the score says so
-                    run = train(each, cls, seed=each.seed, cache=False, progress=False, **fixed | plan)
-                scores.append(validation_score(run, each))
-        except FloatingPointError:
-            scores.append(math.nan)
-        yield {
-            "dataset": task.name,
-            "scale": task.scale,
-            "objective": name,
-            "settings": json.dumps(fixed | plan),
-            "validation": round(float(np.mean(scores)), 4),
-            "seconds": round(time.perf_counter() - began, 1),
-        }
+    about = {"dataset": task.name, "scale": task.scale, "objective": name}
+    return (about | _trial(tasks, cls, fixed | plan) for plan in plans)

@@ -1,0 +1,35 @@
+"""The time and peak memory of one piece of work, as JSON. Each needs a process of its own, on Linux."""
+
+import json
+import re
+import sys
+from functools import partial
+from pathlib import Path
+
+import shiftnb as sn
+from benchmarks.timing import seconds
+from shiftnb.data.cdsprites import SIZES, sprite_task
+
+
+def memory(field: str) -> float:
+    """A figure of this process's, in MB: VmRSS is what it holds now, VmHWM the most that it has held."""
+    return int(re.findall(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())[0]) / 1024
+
+
+def build_and_evaluate(run: sn.Run, times: float) -> None:
+    sn.evaluate(run, sprite_task([int(times * n) for n in SIZES["classroom"]], 1.0, 0.0, "classroom", 0))
+
+
+def main(kind: str, *arguments: str) -> None:
+    if kind == "size":
+        run = sn.train(sprite_task([900] * 5, 1.0, 0.0, "classroom", 0), "simclr", steps=100, progress=False)
+        build_and_evaluate(run, 0.05)  # so that imports are not counted
+        before, taken = memory("VmRSS"), seconds(partial(build_and_evaluate, run, float(arguments[0])))
+    else:
+        before, task = memory("VmRSS"), getattr(sn, arguments[0])()
+        taken = seconds(partial(sn.train, task, arguments[1], progress=False))
+    print(json.dumps({"seconds": taken, "megabytes": memory("VmHWM") - before}))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

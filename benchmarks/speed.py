@@ -1,0 +1,180 @@
+"""shiftnb's speed on two cores, beside its peers. A whole run rewrites the table in docs/results.md."""
+
+import argparse
+import json
+import warnings
+from collections.abc import Callable, Iterator
+from copy import deepcopy
+from dataclasses import replace
+from functools import partial
+from itertools import islice
+from typing import Any
+
+import numpy as np
+import torch
+from torch import nn
+
+import shiftnb as sn
+from benchmarks import pages, peers
+from benchmarks.timing import Finding, by_turns, python, seconds
+from shiftnb.data.augment import FULL
+from shiftnb.objectives.registry import OBJECTIVES
+from shiftnb.training.step import Stepper, batches
+
+
+def per_step(start: Callable[[int], Iterator[Any]], steps: int = 40, skip: int = 8) -> float:
+    """Seconds a step, in the middle of a run: after the start-up, and while a loader is still loading ahead."""
+    run = start(skip + steps + skip)
+    list(islice(run, skip))
+    taken = seconds(lambda: list(islice(run, steps)))
+    list(run)
+    return taken / steps
+
+
+def simclr_steps(device: str = "cpu", scale: str = "classroom") -> tuple[sn.Task, sn.Run, dict[str, Any]]:
+    """shiftnb's steps with the full augmentation, and the same network's with nothing around them."""
+    task, where = sn.mnist_cifar(scale=scale), torch.device(device)
+    run = sn.train(task, "simclr", steps=0, device=where)
+    recipe = replace(run.recipe, augmentation=replace(FULL, panels=2))
+
+    def ours(steps: int) -> Iterator[Any]:
+        stepper = Stepper(deepcopy(run.objective).train(), replace(recipe, steps=steps), 0, where)
+        for step, batch in enumerate(batches(task.id_train.images, None, stepper.recipe, 0, 0, where)):
+            yield stepper(batch, step)
+
+    def bare(steps: int) -> Iterator[Any]:
+        stepper = Stepper(model := deepcopy(run.objective).train(), recipe, 0, where)
+        network = nn.Sequential(model.encoder, model.get_submodule("projector"))
+        views = torch.rand(2 * recipe.batch_size, *model.image_shape, device=where)
+        views = views.contiguous(memory_format=torch.channels_last)
+        for _ in range(steps):
+            stepper.optimizer.zero_grad()
+            with torch.autocast(where.type, stepper.half, enabled=stepper.half is not None):
+                output = network(views)
+            output.square().mean().backward()
+            yield stepper.optimizer.step()
+
+    return task, run, {"ours": ours, "bare": bare}
+
+
+def training() -> Iterator[Finding]:
+    task, run, contenders = simclr_steps()
+    network = nn.Sequential(run.encoder, run.objective.get_submodule("projector")).train()
+
+    def usual(workers: int, threads: int) -> float:
+        torch.set_num_threads(threads)
+        found = per_step(partial(peers.usual_simclr, network, task.id_train.images[:], run.recipe.batch_size, workers))
+        torch.set_num_threads(2)
+        return found
+
+    with warnings.catch_warnings(action="ignore"):  # that three workers are many for two cores
+        best = min([(0, 2), (1, 1), (1, 2), (2, 1), (2, 2), (3, 1)], key=lambda setting: usual(*setting))
+        times = by_turns(
+            {n: partial(per_step, each) for n, each in contenders.items()} | {"usual": lambda: usual(*best)}, 7
+        )
+    yield Finding(
+        "SimCLR on MNIST-CIFAR with the full augmentation, views a second",
+        2 * run.recipe.batch_size / times["ours"],
+        "",
+    )
+    against = f"lightly, torchvision and a DataLoader at its best (workers {best[0]}, threads {best[1]})"
+    yield Finding(f"The same, against {against}", times["usual"] / times["ours"], "×", at_least=3)
+    yield Finding(
+        "The same, as a share of the bare network's rate", 100 * times["bare"] / times["ours"], "%", at_least=80
+    )
+
+
+def augmentation() -> Iterator[Finding]:
+    images = sn.mnist_cifar().id_train.images[:1280][:, :, 32:].contiguous()
+    parts, one, batched = images.split(128), peers.torchvision_augmentation(), peers.kornia_augmentation()
+    work = {
+        "ours": lambda: [FULL(part) for part in parts],
+        "torchvision, image by image": lambda: [torch.stack([one(image) for image in part]) for part in parts],
+        "kornia": lambda: [batched(part) for part in parts],
+    }
+    times = by_turns({name: partial(seconds, each) for name, each in work.items()}, 7)
+    yield Finding("The full augmentation, 32×32 images a second", len(images) / times["ours"], "")
+    for name, target in (("torchvision, image by image", 15), ("kornia", 2)):
+        yield Finding(f"The same, against {name}", times[name] / times["ours"], "×", at_least=target)
+
+
+def start_up() -> Iterator[Finding]:
+    times = by_turns(
+        {name: partial(seconds, partial(python, "-c", f"import {name}")) for name in ("shiftnb", "torch")}, 5
+    )
+    yield Finding("`import shiftnb`, beyond `import torch`", times["shiftnb"] - times["torch"], " s", at_most=0.5)
+    demo = partial(python, "-c", "from shiftnb.cli import main; raise SystemExit(main(['demo', '--device', 'cpu']))")
+    yield Finding("`shiftnb demo`, from a new process", np.array([seconds(demo) for _ in range(3)]), " s", at_most=45)
+
+
+def in_new_process(*arguments: str) -> dict[str, float]:
+    found: dict[str, float] = json.loads(python("-m", "benchmarks.footprint", *arguments))
+    return found
+
+
+def scaling() -> Iterator[Finding]:
+    rounds = [[in_new_process("size", str(times)) for times in (1, 10)] for _ in range(3)]
+    for key, what, most in (("seconds", "time", 12), ("megabytes", "peak memory", 10)):
+        ratios = np.array([large[key] / usual[key] for usual, large in rounds])
+        yield Finding(f"Building and evaluating a task of ten times the size: {what}", ratios, "×", at_most=most)
+
+
+def default_runs() -> Iterator[Finding]:
+    for dataset, most in (("cdsprites", 60), ("mnist_cifar", 120)):
+        runs = {name: in_new_process("run", dataset, name) for name, cls in OBJECTIVES.items() if cls.learns}
+        for name, found in runs.items():
+            yield Finding(f"A default run of {name} on {dataset}", np.array([found["seconds"]]), " s", at_most=most)
+        peak = max(found["megabytes"] for found in runs.values())
+        yield Finding(
+            f"The most memory that a run on {dataset} takes, beyond torch", np.array([peak]), " MB", at_most=2000
+        )
+
+
+def subset() -> Iterator[Finding]:
+    rng = np.random.default_rng(0)
+    domains, labels = np.divmod(rng.choice(5 * 62, size=500_000, p=rng.dirichlet(np.full(5 * 62, 0.7))), 62)
+    names = np.array([f"name {i}" for i in range(62)])
+    with warnings.catch_warnings(action="ignore"):  # that such uneven cells cannot reach this r
+        times = [seconds(lambda: sn.controllable_subset(names[domains], names[labels], 0.5)) for _ in range(3)]
+    yield Finding("`controllable_subset`: 500,000 rows, 62 labels, 5 domains", np.array(times), " s", at_most=5)
+
+
+def cuda() -> Iterator[Finding]:
+    for scale in ("classroom", "paper") if torch.cuda.is_available() else ():
+        _, run, contenders = simclr_steps("cuda", scale)
+        whole = {name: partial(seconds, partial(_to_the_end, each)) for name, each in contenders.items()}
+        times = by_turns(whole, 5)
+        yield Finding(
+            f"SimCLR on CUDA at {scale} scale, views a second", 600 * run.recipe.batch_size / times["ours"], ""
+        )
+        yield Finding("The same, as a share of the bare network's rate", 100 * times["bare"] / times["ours"], "%")
+
+
+def _to_the_end(start: Callable[[int], Iterator[Any]]) -> None:
+    list(start(300))
+    torch.cuda.synchronize()
+
+
+PARTS = {part.__name__: part for part in (training, augmentation, start_up, scaling, subset, default_runs, cuda)}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", nargs="+", choices=PARTS, help="measure just these, and leave the docs alone")
+    only = parser.parse_args().only
+    torch.set_num_threads(2)
+    print(pages.machine())
+    rows = []
+    for name in only or PARTS:
+        for finding in PARTS[name]():
+            rows.append(finding.cells())
+            print("{:<100} {:>28} {:>10} {}".format(*rows[-1]), flush=True)
+    if not only:
+        pages.fill(
+            "speed",
+            f"Measured on {pages.machine()}.\n\n" + pages.table(["Work", "Median (range)", "Target", "Met"], rows),
+        )
+
+
+if __name__ == "__main__":
+    main()
