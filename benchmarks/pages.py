@@ -30,6 +30,7 @@ def machine() -> str:
     """The kind of machine that is measuring."""
     info = Path("/proc/cpuinfo")
     model = re.search(r"model name\s*: (.*)", info.read_text()) if info.exists() else None
-    cpu = f"{os.cpu_count()} cores of {model[1] if model else platform.machine()} ({torch.backends.cpu.get_cpu_capability()})"
+    cpu = f"{model[1] if model else platform.machine()} ({torch.backends.cpu.get_cpu_capability()})"
     gpu = torch.cuda.get_device_name() if torch.cuda.is_available() else "no GPU"
-    return f"{cpu}, {gpu}, {platform.system()}, Python {platform.python_version()}, torch {torch.__version__.split('+')[0]}"
+    software = f"{platform.system()}, Python {platform.python_version()}, torch {torch.__version__.split('+')[0]}"
+    return f"{os.cpu_count()} cores of {cpu}, {gpu}, {software}"

@@ -24,9 +24,13 @@ FILE = pages.ROOT / "results/runs.csv"
 SEEDS = (0, 1, 2)
 # acc_ood for the target, in percent, from Tables 1 and 2 of Shi et al. (2023).
 PAPER = {
-    "cdsprites": {"supervised": 44.0, "ae": 46.1, "vae": 52.4, "iwae": 58.9, "simclr": 87.8, "byol": 91.1, "simsiam": 69.2},
+    "cdsprites": {
+        "supervised": 44.0, "ae": 46.1, "vae": 52.4, "iwae": 58.9,
+        "simclr": 87.8, "byol": 91.1, "simsiam": 69.2,
+    },
     "mnist_cifar": {
-        "supervised": 51.5, "ae": 81.1, "vae": 79.7, "beta_vae": 78.0, "iwae": 80.8, "simclr": 85.8, "byol": 84.8, "simsiam": 87.8,
+        "supervised": 51.5, "ae": 81.1, "vae": 79.7, "beta_vae": 78.0, "iwae": 80.8,
+        "simclr": 85.8, "byol": 84.8, "simsiam": 87.8,
     },
 }  # fmt: skip
 

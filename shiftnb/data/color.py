@@ -16,7 +16,7 @@ def _each(values: Tensor) -> Tensor:
 
 def luma(images: Tensor) -> Tensor:
     "The grayscale image, N×1×H×W."
-    red, green, blue = images.split(1, dim=1)
+    red, green, blue = images.chunk(3, dim=1)
     return (0.2989 * red).add_(green, alpha=0.587).add_(blue, alpha=0.114)
 
 

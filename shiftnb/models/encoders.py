@@ -80,7 +80,7 @@ ENCODERS: dict[str, Callable[[Shape, int, int], nn.Module]] = {
 
 def channels_last(module: nn.Module) -> nn.Module:
     "The module, with its convolutions' weights laid out for speed."
-    module.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    module.to(memory_format=torch.channels_last)
     return module
 
 

@@ -51,7 +51,8 @@ class Recipe:
 
     def override(self, **changes: Any) -> "Recipe":
         "A copy with some settings changed. An unknown name is refused."
-        own, options, augmentation = {}, dict(self.options), asdict(self.augmentation)
+        own: dict[str, Any] = {}
+        options, augmentation = dict(self.options), asdict(self.augmentation)
         for name, value in changes.items():
             check_name("option", name, self.to_dict())
             (options if name in options else augmentation if name in augmentation else own)[name] = value

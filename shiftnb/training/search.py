@@ -50,9 +50,10 @@ def classroom_space(dataset: str, like: str) -> Space:
 def draw_trials(space: Space, count: int, rng: np.random.Generator) -> list[dict[str, Any]]:
     "Up to `count` different points of the grid, each as unlike the earlier ones as can be."
     grid = np.array(list(product(*(range(len(values)) for values in space.values()))))
-    left, chosen = list(rng.permutation(grid)), []  # type: ignore[var-annotated]
+    left: list[Any] = list(rng.permutation(grid))
+    chosen: list[Any] = []
     while left and len(chosen) < count:
-        overlap = [sum(int((point == earlier).sum()) ** 2 for earlier in chosen) for point in left]
+        overlap = [sum((point == earlier).sum() ** 2 for earlier in chosen) for point in left]
         chosen.append(left.pop(int(np.argmin(overlap))))
     return [{name: space[name][i] for name, i in zip(space, point, strict=True)} for point in chosen]
 
