@@ -24,7 +24,7 @@ $(BIN)/python:
 	touch $@
 
 .venv/dev.stamp: settings.ini setup.py pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install -e ".[lab,wilds,dev]"
+	$(BIN)/python -m pip install -e ".[lab,wilds,cluster,dev]"
 	touch .venv/lab.stamp $@
 
 lint: .venv/dev.stamp

@@ -18,6 +18,7 @@ website:
       - { section: Objectives, contents: objectives/* }
       - { section: Training, contents: training/* }
       - { section: Evaluation, contents: evaluation/* }
+      - { section: Experiments, contents: experiments/* }
       - { section: Views, contents: views/* }
       - { section: Around the library, contents: [api.ipynb, cli.ipynb, checks.ipynb, devices.ipynb, folders.ipynb] }
 

@@ -3,7 +3,6 @@
 Measures whatever results/runs.csv lacks for today's recipes, then redraws the docs' tables and the README's picture.
 """
 
-import hashlib
 import json
 import os
 import warnings
@@ -16,9 +15,9 @@ import torch
 
 import shiftnb as sn
 from benchmarks import pages
+from shiftnb.experiments.plan import short_hash
 from shiftnb.objectives.registry import OBJECTIVES
 from shiftnb.training.recipes import classroom_recipe
-from shiftnb.training.store import REVISION
 
 FILE = pages.ROOT / "results/runs.csv"
 SEEDS = (0, 1, 2)
@@ -47,7 +46,7 @@ class Cell(NamedTuple):
     def recipe(self) -> str:
         """A short hash of today's recipe, by which a stale row is known."""
         recipe = classroom_recipe(self.dataset, OBJECTIVES[self.objective]).override(**json.loads(self.settings))
-        return "r" + hashlib.sha256(json.dumps([REVISION, recipe.to_dict()], sort_keys=True).encode()).hexdigest()[:8]
+        return short_hash(recipe.to_dict())
 
 
 def cells() -> list[Cell]:

@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 import torch
+from distributed import Client
 from torch import nn
 
 import shiftnb as sn
@@ -139,6 +140,21 @@ def subset() -> Iterator[Finding]:
     yield Finding("`controllable_subset`: 500,000 rows, 62 labels, 5 domains", np.array(times), " s", at_most=5)
 
 
+def cluster() -> Iterator[Finding]:
+    def sweep(client: Client) -> float:
+        grid: dict[str, Any] = {"r_id": [0.9, 1], "steps": 300, "cache": False, "device": "cpu", "progress": False}
+        return seconds(lambda: sn.sweep(["cdsprites"], ["simclr", "simsiam"], executor=client, **grid))
+
+    def start(workers: int) -> Client:
+        client = Client(n_workers=workers, threads_per_worker=1, host="127.0.0.1", dashboard_address=None)
+        sn.sweep(["cdsprites"], ["simclr", "simsiam"], steps=1, executor=client, cache=False, progress=False)  # imports
+        return client
+
+    with start(1) as one, start(2) as two:
+        times = by_turns({"one": partial(sweep, one), "two": partial(sweep, two)}, 2, warm_up=False)
+    yield Finding("A sweep on two Dask workers, against one", times["one"] / times["two"], "×", at_least=1.7)
+
+
 def cuda() -> Iterator[Finding]:
     for scale in ("classroom", "paper") if torch.cuda.is_available() else ():
         _, run, contenders = simclr_steps("cuda", scale)
@@ -155,7 +171,9 @@ def _to_the_end(start: Callable[[int], Iterator[Any]]) -> None:
     torch.cuda.synchronize()
 
 
-PARTS = {part.__name__: part for part in (training, augmentation, start_up, scaling, subset, default_runs, cuda)}
+PARTS = {
+    part.__name__: part for part in (training, augmentation, start_up, scaling, subset, cluster, default_runs, cuda)
+}
 
 
 def main() -> None:

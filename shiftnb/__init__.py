@@ -18,6 +18,7 @@ from .data.task import Split, Task
 from .evaluation.decomposition import decompose
 from .evaluation.evaluate import evaluate
 from .evaluation.report import Report
+from .experiments.sweep import sweep
 from .objectives.base import Objective
 from .training.run import Run
 from .training.storage import load_run
@@ -32,7 +33,7 @@ __version__ = "0.1.0"
 __all__ = [
     "Objective", "Report", "Run", "Split", "Task", "browse", "camelyon17", "cdsprites", "controllable_subset",
     "decompose", "evaluate", "fmow", "load_run", "mnist_cifar", "plot_reports", "plot_task", "remove_run",
-    "stored_runs", "train",
+    "stored_runs", "sweep", "train",
 ]  # fmt: skip
 
 # %% ../nbs/api.ipynb #df21bfa1
