@@ -118,8 +118,7 @@ def draw_finding() -> None:
     task, names = sn.cdsprites(seed=SEEDS[0]), {"supervised": "Supervised", "simclr": "SimCLR, with no labels"}
     runs = {title: sn.train(task, name, seed=SEEDS[0], device="cpu", progress=False) for name, title in names.items()}
     figure = sn.plot_reports({title: sn.evaluate(run, task) for title, run in runs.items()})
-    figure.suptitle("The same drop, for different reasons", weight="bold")
-    figure.supxlabel(f"Predicting shape when color stops giving it away ({task})", fontsize=9)
+    figure.suptitle("When color stops giving the shape away: the same drop, for different reasons", weight="bold")
     figure.savefig(pages.ROOT / "docs/finding.png", dpi=130, metadata={"Software": None})
 
 

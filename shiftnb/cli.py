@@ -124,9 +124,8 @@ def sweep(args: argparse.Namespace) -> int:
         table = run_jobs(jobs, client, workers, args.dry_run, progress=True)
     if args.dry_run:
         left = table[~table["done"]]
-        print(
-            f"{len(table):,} runs: {len(table) - len(left):,} done, {len(left):,} to do, of {left['steps'].sum():,} steps in all."
-        )
+        done, steps = len(table) - len(left), left["steps"].sum()
+        print(f"{len(table):,} runs: {done:,} done, {len(left):,} to do, of {steps:,} steps in all.")
         return 0
     if args.out:
         with replacing(args.out) as draft:

@@ -161,3 +161,12 @@ def test_waterfall_bars_join_up_whatever_the_signs(accuracies):
     ends = [(bar.get_y() / 100, (bar.get_y() + bar.get_height()) / 100) for bar in figure.axes[0].patches]
     np.testing.assert_allclose(ends, [(0, home), (home, new), (0, new), (new, old), (0, old)])
     assert figure.png()  # the title would not parse as a formula
+
+
+def test_a_run_evaluated_on_another_task_says_so(small):
+    real = replace(small, name="photos")
+    run = sn.train(real, "untrained")
+    assert "trained on" not in str(sn.evaluate(run, real))
+    assert "but trained on photos, classroom scale, r_id = 1" in str(sn.evaluate(run, replace(real, r_id=0.5)))
+    with pytest.warns(UserWarning, match="may have been trained on"):
+        sn.evaluate(run, replace(real, seed=1))

@@ -10,6 +10,7 @@ from torch import nn
 from torch.distributions import MultivariateNormal, Normal, kl_divergence
 
 import shiftnb as sn
+from shiftnb.models.projectors import Whiten
 from shiftnb.objectives.base import Batch, Sizes
 from shiftnb.objectives.iwae import IWAE
 from shiftnb.objectives.registry import OBJECTIVES
@@ -149,3 +150,14 @@ def test_an_objective_must_declare_that_it_uses_labels(small):
 
     with pytest.raises(ValueError, match="uses_labels"):
         sn.train(small, Peeks, steps=1, progress=False)
+
+
+def test_an_averaged_gaussian_loss_is_the_mean_squared_error(views):
+    model = make("ae", likelihood="gaussian", average=True)
+    assert_same(model, model.loss(batch_of(views)), nn.functional.mse_loss(model.reconstruct(views[:N]), views[:N]))
+
+
+def test_a_batch_too_small_to_whiten_whole_still_tells_twins_from_strangers():
+    torch.manual_seed(0)
+    white = Whiten()(torch.randn(8, 32).repeat(2, 1) + 0.05 * torch.randn(16, 32))
+    assert torch.cosine_similarity(white[:8], white[8:]).mean() > 0.5

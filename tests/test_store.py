@@ -83,6 +83,9 @@ def test_own_code_is_stored_only_under_a_name(small, steps):
     with pytest.raises(ValueError, match="do not fit"):
         sn.load_run(path, objective=Mine, encoder=nn.Flatten())
     assert_same(sn.load_run(path, objective=Mine, encoder=encoder), first)
+    nn.init.normal_(encoder[1].weight)
+    train(small, Mine, encoder=encoder, cache="../mine v1")
+    assert steps  # other starting weights make another run
 
 
 def test_a_killed_run_resumes_to_the_same_weights(small, steps):
@@ -107,6 +110,19 @@ def test_an_interrupted_run_remembers_its_best_checkpoint(small, monkeypatch, op
         patched.setattr(Stepper, "__call__", interrupted)
         train(small, "vae", **settings)
     assert_same(train(small, "vae", **settings), train(small, "vae", cache=False, **settings))
+
+
+def test_a_slow_run_is_saved_between_checkpoints(small, monkeypatch):
+    def interrupted(self, batch, i):
+        if i == 29:
+            raise KeyboardInterrupt
+        return torch.zeros(())
+
+    monkeypatch.setattr("shiftnb.training.loop.SAVE_SECONDS", 0)
+    monkeypatch.setattr(Stepper, "__call__", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        train(small, steps=1000)
+    assert len(sn.load_run(sn.stored_runs()["path"][0]).history.loss) == 25
 
 
 def test_two_processes_share_a_store(small, steps):

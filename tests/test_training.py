@@ -115,6 +115,9 @@ class NoLoss(sn.Objective):
         (NoLoss, {}, "has no loss"),
         ("simclr", {"temprature": 1}, "Did you mean 'temperature'"),
         ("ae", {"temperature": 1}, "Unknown option 'temperature'"),
+        ("ae", {"learning_rate": 1}, "Did you mean 'lr'"),
+        ("ae", {"scale": "paper"}, "belongs to the dataset"),
+        ("ae", {"encoder": nn.Flatten(), "width": 8}, "you gave your own"),
         ("simclr", {"temperature": 0}, "temperature must be"),
         ("simclr", {"steps": -1}, "steps must be"),
         ("simclr", {"epochs": 1}, "Give one of them"),
@@ -219,12 +222,14 @@ class NoReadingBack(TorchDispatchMode):
         return func(*args, **(kwargs or {}))
 
 
-@pytest.mark.parametrize("optimizer", ["sgd", "lars"])  # the fused ones have no meta kernel
 @pytest.mark.parametrize("name", LEARNERS)
-def test_a_step_stays_on_its_device_and_never_waits_for_it(small, name, optimizer):
-    """Meta tensors have no values, so reading one back fails, as does mixing in a CPU tensor."""
+def test_a_step_stays_on_its_device_and_never_waits_for_it(small, name):
+    """Meta tensors have no values, so reading one back fails, as does mixing in a CPU tensor.
+
+    The optimizer is LARS, since torch's fused ones do not run on the meta device.
+    """
     meta, run = torch.device("meta"), train(small, name, steps=0)
-    recipe = replace(run.recipe, steps=2, optimizer=optimizer, augmentation=replace(FULL, panels=2))
+    recipe = replace(run.recipe, steps=2, optimizer="lars", augmentation=replace(FULL, panels=2))
     stepper = stepping.Stepper(run.objective.to(meta).train(), recipe, 0, meta)
     with NoReadingBack():
         for step, batch in enumerate(
@@ -240,3 +245,16 @@ def test_mixed_precision_gives_nearly_the_same_loss(small, monkeypatch, name):
     monkeypatch.setattr(stepping, "half_type", lambda device: torch.bfloat16)
     mixed = train(small, name, steps=2).history.loss
     assert mixed[0] != exact[0] and mixed[0] == pytest.approx(exact[0], rel=0.05, abs=0.02)
+
+
+@pytest.mark.skipif(len(DEVICES) == 1, reason="needs CUDA or MPS")
+@pytest.mark.parametrize("architecture", ["flat_cnn", "pooled_cnn"])
+@pytest.mark.parametrize("name", ["supervised", "ae", "simclr", "simsiam"])
+def test_an_accelerator_takes_the_step_that_the_cpu_takes(small, name, architecture):
+    still = {"zoom": 0, "shift": 0, "flip": 0, "optimizer": "sgd", "lr": 1e-3, "architecture": architecture}
+    start, on_cpu, there = (
+        nn.utils.parameters_to_vector(p.cpu().contiguous() for p in run.encoder.parameters())
+        for steps, device in ((0, "cpu"), (1, "cpu"), (1, DEVICES[1]))
+        for run in [train(small, name, steps=steps, device=device, **still)]
+    )
+    assert torch.cosine_similarity(on_cpu - start, there - start, dim=0) > 0.9

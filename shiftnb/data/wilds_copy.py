@@ -23,7 +23,7 @@ def import_extra(name: str) -> ModuleType:
         return importlib.import_module(name)
     except ImportError as error:
         raise ImportError(
-            f'This dataset needs an extra ({error}). In shiftnb\'s folder, run: pip install ".[wilds]"'
+            f'This dataset needs an extra ({error}). In shiftnb\'s folder, run: pip install -e ".[wilds]"'
         ) from error
     finally:
         if hidden:

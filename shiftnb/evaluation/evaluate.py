@@ -6,6 +6,9 @@
 __all__ = ['evaluate', 'validation_score']
 
 # %% ../../nbs/evaluation/evaluate.ipynb #9b4de2bc
+import warnings
+from typing import Any
+
 import numpy as np
 from torch import nn
 
@@ -37,6 +40,22 @@ def _shortcut_only(task: Task, label: str) -> float | None:
     return float(test[np.arange(len(test)), train.argmax(axis=1)].sum() / test.sum())
 
 
+def _title(model: Any, task: Task, label: str) -> str:
+    "What the report is of. A run that was trained on another task says so."
+    if not hasattr(model, "data_seed"):
+        return f"{type(model).__name__}, predicting {label}\n{task}"
+    if model.dataset == task.name != "cdsprites" and model.data_seed != task.seed:
+        warnings.warn(
+            f"This run was trained on {task.name} with seed {model.data_seed}, and this task has seed {task.seed}. "
+            "The seed deals the images to the splits, so some test images may have been trained on. Use the same seed.",
+            stacklevel=3,
+        )
+    title = f"{model.name}, predicting {label}\n{task}"
+    if (model.dataset, model.scale, model.r_id) != (task.name, task.scale, task.r_id):
+        title += f"\nbut trained on {model.dataset}, {model.scale} scale, r_id = {model.r_id}"
+    return title
+
+
 def evaluate(model: object, task: Task, *, target: str | None = None, head: Head = None) -> Report:
     """Split a model's drop in accuracy on `task` into b and s. The model is left as it was.
 
@@ -52,6 +71,7 @@ def evaluate(model: object, task: Task, *, target: str | None = None, head: Head
             f"target={label!r} cannot be evaluated on {task.name}: its OOD images come from domains that "
             f"training never saw. Evaluate {task.target!r}."
         )
+    title = _title(model, task, label)
     id_train, id_test = (_encode(encoder, task, getattr(task, name), name, label) for name in ("id_train", "id_test"))
     if task.ood_folds is None:
         ood = _encode(encoder, task, task.ood_test, "ood_test", label)
@@ -60,8 +80,7 @@ def evaluate(model: object, task: Task, *, target: str | None = None, head: Head
         ood = _encode(encoder, task, task.ood_folds.pool, "the OOD pool", label)
         members = [task.ood_folds.fold.numpy() == k for k in range(len(task.ood_folds))]
         folds = [(Encoded(ood.features[rows], ood.labels[rows]), ~rows) for rows in members]
-    name = type(model).__name__ if isinstance(model, nn.Module) else getattr(model, "name", "encoder")
-    title = f"{name}, predicting {label}\n{task}"
+
     details = {"metric": task.metric, "shortcut_only": _shortcut_only(task, label), "title": title}
     return decompose_folds(id_train, id_test, ood, folds, head, task.seed, **details)
 

@@ -39,8 +39,9 @@ def frozen(module: nn.Module) -> Iterator[None]:
 
 # %% ../../nbs/evaluation/features.ipynb #92036ee2
 def encoder_of(model: object) -> nn.Module:
-    "The model itself if it is a module, or else its `.encoder`."
-    encoder = model if isinstance(model, nn.Module) else getattr(model, "encoder", None)
+    "The model itself if it is a module that can be called, or else its `.encoder`."
+    runs = isinstance(model, nn.Module) and type(model).forward is not nn.Module.forward
+    encoder = model if runs else getattr(model, "encoder", model)
     if not isinstance(encoder, nn.Module):
         raise ValueError(
             f"Expected a Run or a torch module, but got a {type(model).__name__}. "

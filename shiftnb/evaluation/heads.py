@@ -43,6 +43,8 @@ def _converged_head(features: NDArray[Any], labels: NDArray[Any]) -> Any:
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
         logistic.fit(standard, labels)
     if logistic.n_iter_[0] == logistic.max_iter:
+        if len(logistic.classes_) > 2:  # changes no prediction, and scikit-learn 1.6's Newton solver presumes it
+            logistic.intercept_ -= logistic.intercept_[-1]
         solver = "newton-cholesky" if logistic.coef_.size <= 1000 else "newton-cg"
         logistic.set_params(solver=solver, max_iter=1000).fit(standard, labels)
     return make_pipeline(scaler, logistic)

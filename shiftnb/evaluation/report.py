@@ -72,7 +72,7 @@ class Report:
         "The waterfall, as a matplotlib figure."
         from shiftnb.views.waterfall import plot_reports
 
-        return plot_reports({self.title: self})
+        return plot_reports({self.title.partition("\n")[0]: self})
 
     def _repr_png_(self) -> tuple[bytes, dict[str, int]]:
         return self.plot()._repr_png_()

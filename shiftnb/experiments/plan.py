@@ -17,6 +17,7 @@ from ..data.task import SPLITS, Task
 from ..evaluation.heads import Head, check_head
 from .jobs import DATASETS, SYNTHETIC, Data, Job
 from ..objectives.registry import OBJECTIVES, find_objective
+from ..training.recipe import check_setting
 from ..training.recipes import default_recipe
 from ..training.storage import to_json
 from ..training.store import REVISION, digest
@@ -75,7 +76,7 @@ def plan(
             contents = [task.metric, task.seed, *(digest(split, label) for split in splits for label in split.labels)]
             usual = {cls: default_recipe(task, cls) for _, cls in found}
             for setting in overrides:
-                check_name("option", setting, {key: None for recipe in usual.values() for key in recipe.to_dict()})
+                check_setting(setting, {key: None for recipe in usual.values() for key in recipe.to_dict()})
             for name, cls in found:
                 settings = {key: value for key, value in overrides.items() if key in usual[cls].to_dict()}
                 recipe = usual[cls].override(**settings).for_size(len(task.id_train))

@@ -27,7 +27,7 @@ class ChannelsLast(nn.Module):
     "Rearrange the input once. Left to the first convolution, it would be done again in the backward pass."
 
     def forward(self, images: torch.Tensor) -> torch.Tensor:
-        return images.contiguous(memory_format=torch.channels_last)
+        return images if images.is_mps else images.contiguous(memory_format=torch.channels_last)
 
 
 def _stem(width: int) -> list[nn.Module]:

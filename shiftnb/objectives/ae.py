@@ -6,10 +6,12 @@
 __all__ = ['LIKELIHOODS', 'log_likelihood', 'AE']
 
 # %% ../../nbs/objectives/ae.ipynb #fa6b07af
+import math
+
 from torch import Tensor
 from torch.nn import functional as F
 
-from ..checks import check_count, check_name, check_number
+from ..checks import check_count, check_flag, check_name, check_number
 from ..models.decoders import make_decoder
 from .base import Batch, Objective
 
@@ -31,10 +33,17 @@ class AE(Objective):
     like = "ae"
 
     def build(
-        self, likelihood: str = "bernoulli", sigma: float = 0.1, decoder: str = "mirror", decoder_width: int = 8
+        self,
+        likelihood: str = "bernoulli",
+        sigma: float = 0.1,
+        average: bool = False,  # rescale the loss to the size of a mean over pixels, as SGD's usual rates presume
+        decoder: str = "mirror",
+        decoder_width: int = 8,
     ) -> None:
         self.likelihood = check_name("likelihood", likelihood, LIKELIHOODS)
         self.sigma = check_number("sigma", sigma, 1e-6)
+        per_pixel = 2 * sigma**2 if likelihood == "gaussian" else 1
+        self.unit = per_pixel / math.prod(self.image_shape) if check_flag("average", average) else 1.0
         width = check_count("decoder_width", decoder_width, 1)
         self.decoder = make_decoder(decoder, self.code_size(), self.image_shape, width)
 
@@ -49,7 +58,7 @@ class AE(Objective):
 
     def loss(self, batch: Batch) -> Tensor:
         views = batch.views()
-        return -self.log_likelihood(views, self.encoder(views)).mean()
+        return -self.unit * self.log_likelihood(views, self.encoder(views)).mean()
 
     def reconstruct(self, images: Tensor) -> Tensor:
         "What the decoder draws for these float images."

@@ -87,6 +87,8 @@ class Objective(nn.Module):
         found: dict[str, Any] = {}
         for build in (vars(base)["build"] for base in cls.__mro__ if "build" in vars(base)):
             parameters = inspect.signature(build).parameters.values()
+            if bare := [p.name for p in list(parameters)[1:] if p.default is p.empty and p.kind is not p.VAR_KEYWORD]:
+                raise ValueError(f"{cls.__name__}.build's option {bare[0]!r} has no default. Give it one.")
             found = {p.name: p.default for p in parameters if p.default is not p.empty} | found
             if not any(p.kind is p.VAR_KEYWORD for p in parameters):
                 break

@@ -37,4 +37,4 @@ class IWAE(VAE):
         mean, log_var = self.posterior(views)
         noise = torch.randn(self.k, *mean.shape, device=mean.device)
         codes = mean + (log_var / 2).exp() * noise
-        return -iwae_bound(self.log_likelihood(views, codes), codes, noise, log_var).mean()
+        return -self.unit * iwae_bound(self.log_likelihood(views, codes), codes, noise, log_var).mean()

@@ -44,7 +44,7 @@ class VAE(AE):
         views = batch.views()
         mean, log_var = self.posterior(views)
         codes = mean + (log_var / 2).exp() * torch.randn(mean.shape, device=mean.device)
-        return (self.beta * kl_to_prior(mean, log_var) - self.log_likelihood(views, codes)).mean()
+        return self.unit * (self.beta * kl_to_prior(mean, log_var) - self.log_likelihood(views, codes)).mean()
 
     def reconstruct(self, images: Tensor) -> Tensor:
         logits: Tensor = self.decoder(self.posterior(images)[0])

@@ -72,7 +72,7 @@ def collapse(history: History, uses_labels: bool) -> str | None:
     if not uses_labels and last["effective_rank"] < first["effective_rank"] / 5:
         return (
             f"The features collapsed to few directions (effective rank {last['effective_rank']:.0f}, from "
-            f"{first['effective_rank']:.0f}), and may hold little but the shortcut. For BYOL or SimSiam try "
-            "whiten=True; for a VAE, a lower beta or sigma; otherwise a lower lr or weight_decay."
+            f"{first['effective_rank']:.0f}), and may hold little but the shortcut. Try a lower lr or "
+            "weight_decay. BYOL and SimSiam need whiten=True, and a VAE may need a lower beta or sigma."
         )
     return None

@@ -44,6 +44,6 @@ class LARS(torch.optim.SGD):
 OPTIMIZERS: dict[str, Callable[[list[dict[str, Any]], float, float], Optimizer]] = {
     "adamw": lambda groups, lr, decay: torch.optim.AdamW(groups, lr, weight_decay=decay, fused=True),
     "adam": lambda groups, lr, decay: torch.optim.Adam(groups, lr, weight_decay=decay, fused=True),
-    "sgd": lambda groups, lr, decay: torch.optim.SGD(groups, lr, momentum=0.9, weight_decay=decay),
+    "sgd": lambda groups, lr, decay: torch.optim.SGD(groups, lr, momentum=0.9, weight_decay=decay, fused=True),
     "lars": LARS,
 }

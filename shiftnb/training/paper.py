@@ -89,10 +89,7 @@ def as_settings(dataset: str, objective: str, row: Row) -> dict[str, Any]:
         settings |= {"decoder": decoder, "decoder_width": width, "likelihood": likelihood}
         if objective != "ae":
             settings["n_latents"] = n_features
-        if optimizer == "sgd":  # the same steps as on a loss averaged over pixels, which such a rate presumes
-            side = {"camelyon17": 96 * 96, "fmow": 224 * 224, "cdsprites": 64 * 64, "mnist_cifar": 64 * 32}[dataset]
-            scale = 3 * side / (2 * 0.1**2 if likelihood == "gaussian" else 1)
-            settings |= {"lr": lr / scale, "weight_decay": weight_decay * scale}
+        settings["average"] = optimizer == "sgd"
     return settings
 
 

@@ -29,6 +29,7 @@ class Run:
     dataset: str
     scale: str
     r_id: float | None
+    data_seed: int
     own_encoder: bool
 
     def save(self, path: str | os.PathLike[str]) -> None:

@@ -68,7 +68,7 @@ class Stepper:
         share = SCHEDULES[self.recipe.schedule](step, self.recipe.steps)
         for group in self.optimizer.param_groups:
             group["lr"] = self.recipe.lr * group.get("lr_scale", 1) * (1 if group.get("constant_lr") else share)
-        with torch.autocast(self.device.type, self.half) if self.half else nullcontext():
+        with torch.autocast(self.device.type, self.half, cache_enabled=False) if self.half else nullcontext():
             loss = self.objective.loss(batch)
         if not (isinstance(loss, Tensor) and loss.numel() == 1 and loss.requires_grad):
             raise ValueError(

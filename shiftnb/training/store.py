@@ -22,7 +22,7 @@ from ..data.task import Split, Task
 from ..folders import home_folder
 from .loop import Loop
 from .run import Run
-from .storage import pack, read, to_json, under, unpack_into, write
+from .storage import checksum, on_cpu, pack, read, to_json, under, unpack_into, write
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -54,7 +54,7 @@ def identity(run: Run, task: Task, tracked: Collection[int], label: str) -> str:
         "revision": REVISION,
         "objective": run.name,
         "label": label,
-        "own_encoder": run.own_encoder,
+        "own_encoder": run.own_encoder and checksum("", on_cpu(run.encoder.state_dict())),
         "recipe": run.recipe.to_dict(),
         "seed": run.seed,
         "tracked": sorted(tracked),

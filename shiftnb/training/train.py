@@ -41,7 +41,7 @@ def build(cls: type[Objective], task: Task, recipe: Recipe, seed: int, encoder: 
         if encoder is None:
             encoder = make_encoder(recipe.architecture, shape, recipe.width, recipe.n_features)
         else:
-            encoder = deepcopy(encoder).cpu()
+            encoder = deepcopy(encoder).cpu().float()
         sizes = Sizes(shape, count_features(encoder, task.id_train.images), len(task.class_names[task.target]))
         return cls(encoder, sizes, **recipe.options)
 
@@ -88,7 +88,11 @@ def train(
         recipe, tracked = replace(recipe, steps=0, candidates=0), tracked and {0}
     if recipe.candidates and task.ood_val is None:
         raise ValueError(f"candidates are chosen on ood_val, which {task.name} lacks. Set candidates=0.")
+    if encoder is not None and (unused := {"architecture", "width", "n_features"} & recipe_overrides.keys()):
+        raise ValueError(f"{min(unused)} describes the built-in encoder, and you gave your own. Leave one of them out.")
     model = build(cls, task, recipe, seed, encoder).to(device).train()
+    if device.type == "mps":
+        model.to(memory_format=torch.contiguous_format)
     run = Run(
         name=name,
         objective=model,
@@ -98,6 +102,7 @@ def train(
         dataset=task.name,
         scale=task.scale,
         r_id=task.r_id,
+        data_seed=task.seed,
         own_encoder=encoder is not None,
     )
     loop = Loop(model, task, recipe, seed, device, tracked, run.history)

@@ -55,5 +55,6 @@ def plot_reports(reports: Mapping[str, Report]) -> Picture:
         draw_waterfall(ax, report)
         total = f"ρ = b + s:  {100 * report.rho:z.1f} = {100 * report.b:z.1f} + {100 * report.s:z.1f}"
         ax.set_title(f"{plain(name)}\n{total.replace('+ -', '− ')}".strip(), fontsize=11)
+        ax.set_xlabel(plain(report.title.partition("\n")[2]), fontsize=8, color="#555555")  # the task, and its scale
         ax.set_ylabel("worst-group accuracy (%)" if report.metric == "worst_group" else "accuracy (%)")
     return fig
