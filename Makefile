@@ -58,7 +58,8 @@ results: .venv/dev.stamp  ## measure what results/runs.csv lacks, and redraw the
 
 search: .venv/dev.stamp  ## the search behind the classroom recipes
 	rm -f results/search.csv
-	$(BIN)/shiftnb search cdsprites $(OBJECTIVES) --out results/search.csv
-	$(BIN)/shiftnb search mnist_cifar $(OBJECTIVES) --space steps=1500 --out results/search.csv
+	$(BIN)/shiftnb search cdsprites supervised --r-id 0.5 1 --out results/search.csv
+	$(BIN)/shiftnb search cdsprites $(UNSUPERVISED) --out results/search.csv
+	$(BIN)/shiftnb search mnist_cifar supervised $(UNSUPERVISED) --space steps=1500 --out results/search.csv
 
-search: OBJECTIVES := supervised ae vae beta_vae iwae simclr byol simsiam
+search: UNSUPERVISED := ae vae beta_vae iwae simclr byol simsiam

@@ -75,8 +75,8 @@ def tune(args: argparse.Namespace) -> None:
     "Try settings for some objectives, the same number for each, and score them on ood_val."
     make = DATASETS[check_name("dataset", args.dataset, DATASETS)]
     objectives = [_objective(text) for text in args.objectives]
-    shift = {} if args.r_id is None else {"r_id": args.r_id}
-    tasks = [make(**shift, scale=args.scale, seed=seed) for seed in args.seeds]
+    shifts = [{"r_id": r_id} for r_id in args.r_id] or [{}]
+    tasks = [make(**shift, scale=args.scale, seed=seed) for shift in shifts for seed in args.seeds]
     searches = [search(tasks, objective, args.trials, dict(args.space)) for objective in objectives]
     with ExitStack() as stack:
         file = args.out and stack.enter_context(args.out.open("a", newline="", encoding="utf-8", buffering=1))
@@ -155,7 +155,13 @@ def parser() -> argparse.ArgumentParser:
     sub = command("search", tune)
     sub.add_argument("dataset", help=", ".join(DATASETS))
     sub.add_argument("objectives", nargs="+", metavar="objective", help="a built-in name, or FILE.py:CLASS")
-    sub.add_argument("--r-id", type=float, help="the shortcut's strength (default: 1, or a WILDS dataset as it is)")
+    sub.add_argument(
+        "--r-id",
+        type=float,
+        nargs="+",
+        default=[],
+        help="a trial is the mean over these (default: 1, or the original WILDS dataset)",
+    )
     sub.add_argument("--scale", default="classroom", help="classroom (default), or paper for the paper's ranges")
     sub.add_argument("--trials", type=int, default=6, help="for each objective (default: 6)")
     sub.add_argument(

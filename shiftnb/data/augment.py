@@ -7,6 +7,7 @@ __all__ = ['Draw', 'FULL', 'Augmentation']
 
 # %% ../../nbs/data/augment.ipynb #10f930de
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, fields
 
 import torch
@@ -19,6 +20,16 @@ from ..devices import full_precision
 
 # %% ../../nbs/data/augment.ipynb #38c81519
 Draw = dict[str, Tensor]
+_ASPECT = math.log(4 / 3) / 2  # a crop is from 3:4 to 4:3
+
+
+def _where_needed(change_: Callable[[Tensor, Tensor], Tensor], views: Tensor, settings: Tensor) -> None:
+    "A CPU skips the images whose setting is zero. A GPU does them all, since picking them out would make it wait."
+    if not views.is_cpu:
+        change_(views, settings)
+        return
+    rows = settings.nonzero()[:, 0]
+    views.index_copy_(0, rows, change_(views.index_select(0, rows), settings[rows]))
 
 
 @dataclass(frozen=True)
@@ -44,21 +55,33 @@ class Augmentation:
 
     def draw(self, n: int, height: int, width: int, device: torch.device) -> Draw:
         "The random settings for `n` pictures."
-        chance, spread = iter(torch.rand(9, n, device=device)), iter(2 * torch.rand(8, n, device=device) - 1)
-        area, aspect = 1 - (1 - self.crop) * next(chance), (math.log(4 / 3) * next(spread)).exp()
-        zoom, draw = (self.zoom * next(spread)).exp(), {}
-        for start, length, size, ratio in (("top", "height", height, 1 / aspect), ("left", "width", width, aspect)):
-            kept = (size * (area * ratio).sqrt()).round().clamp(1, size) if self.crop < 1 else size * area
-            corner = (next(chance) * (size - kept + 1)).floor()
-            draw[length] = kept * zoom
-            draw[start] = corner + (kept - draw[length] + self.shift * size * next(spread)) / 2
-        draw["flip"] = next(chance) < self.flip
-        draw["sigma"] = (next(chance) < self.blur) * (0.1 + 1.9 * next(chance))
-        strength = (next(chance) < self.jitter) * self.jitter_strength
+        draw: Draw = {}
+
+        def uniform(low: float, high: float) -> Tensor:
+            return torch.empty(n, device=device).uniform_(low, high)
+
+        def happens(probability: float) -> Tensor:
+            return torch.empty(n, device=device, dtype=torch.bool).bernoulli_(probability)
+
+        side = uniform(self.crop, 1).sqrt_()
+        aspect = uniform(-_ASPECT, _ASPECT).exp_() if self.crop < 1 else 1
+        zoom = uniform(-self.zoom, self.zoom).exp_()
+        for start, length, size, share in (
+            ("top", "height", height, side / aspect),
+            ("left", "width", width, side * aspect),
+        ):
+            draw[length] = share.mul_(size).round_().clamp_(1, size)
+            draw[start] = uniform(0, 1).mul_(size + 1 - draw[length]).floor_()
+            if self.zoom or self.shift:  # about the crop's center
+                draw[start] += (draw[length] * (1 - zoom) + uniform(-self.shift, self.shift) * size) / 2
+                draw[length] *= zoom
+        draw["sigma"] = uniform(0.1, 2).mul_(happens(self.blur))
+        strength = happens(self.jitter) * self.jitter_strength
         for name, reach in (("brightness", 0.4), ("contrast", 0.4), ("saturation", 0.2)):
-            draw[name] = 1 + reach * strength * next(spread)
-        draw["hue"] = 0.1 * strength * next(spread)
-        draw["grayscale"], draw["solarize"] = next(chance) < self.grayscale, next(chance) < self.solarize
+            draw[name] = uniform(-reach, reach).mul_(strength).add_(1)
+        draw["hue"] = uniform(-0.1, 0.1).mul_(strength)
+        for name in ("flip", "grayscale", "solarize"):
+            draw[name] = happens(getattr(self, name))
         return draw
 
     def apply(self, pixels: Tensor, draw: Draw) -> Tensor:
@@ -77,8 +100,11 @@ class Augmentation:
         if self.jitter or self.grayscale:  # grayscale is a saturation of zero
             saturation_(views, draw["saturation"] * ~draw["grayscale"])
         if self.jitter:
-            hue_(views, draw["hue"])
-        return solarize_(views, draw["solarize"]) if self.solarize else views
+            colorful = (pixels[:, 1:] - pixels[:, :1]).abs_().amax(dim=(1, 2, 3)) > 0  # a digit has no hue to turn
+            _where_needed(hue_, views, draw["hue"] * (colorful & ~draw["grayscale"]))
+        if self.solarize:
+            _where_needed(solarize_, views, draw["solarize"])
+        return views
 
     def __call__(self, images: Tensor) -> Tensor:
         "One view of each uint8 image, as floats from 0 to 1, on the images' device."
@@ -90,7 +116,7 @@ class Augmentation:
         pictures = pictures.to(torch.float32, memory_format=torch.contiguous_format).reshape(-1, *shape)
         with full_precision(images.device):
             views = self.apply(pictures, self.draw(len(pictures), shape[1], width, images.device))
-        return views.view(n, self.panels, *shape).transpose(1, 2).reshape(images.shape)
+        return views.view(n, self.panels, *shape).transpose(1, 2).contiguous().view(images.shape)
 
 # %% ../../nbs/data/augment.ipynb #c8a162b7
 FULL = Augmentation(crop=0.08, flip=0.5, blur=0.5, jitter=0.8, grayscale=0.2, solarize=0.1)

@@ -23,11 +23,11 @@ def stretch(start: Tensor, length: Tensor, size: int, *, crop: bool, flip: Tenso
     "N×size×size weights that stretch each window over `size` pixels, backward where `flip` is true."
     pixel = torch.arange(size, device=start.device, dtype=start.dtype)
     out = pixel if flip is None else torch.where(flip[:, None], size - 1 - pixel, pixel)
-    source = (out + 0.5) * (length[:, None] / size) - 0.5  # where each output pixel is, in the window
+    source = torch.mul((out + 0.5) / size, length[:, None]).sub_(0.5)  # where each output pixel is, in the window
     if crop:
-        source = source.clamp_min(0).minimum(length[:, None] - 1)
-    distance = ((source + start[:, None])[:, :, None] - pixel).abs_()
-    return distance.neg_().add_(1).clamp_min_(0)
+        source = source.clamp_min_(0).minimum(length[:, None] - 1)
+    distance = (source.add_(start[:, None])[:, :, None] - pixel).abs_().clamp_max_(1)
+    return torch.sub(1, distance, out=distance)
 
 # %% ../../nbs/data/warp.ipynb #7084ab99
 def kernel_size(size: int) -> int:

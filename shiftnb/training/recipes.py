@@ -35,8 +35,26 @@ SHARED = {
 
 # %% ../../nbs/training/recipes.ipynb #c7e703dc
 TUNED: dict[str, dict[str, dict[str, Any]]] = {
-    "cdsprites": {},
-    "mnist_cifar": {},
+    "cdsprites": {
+        "supervised": {"lr": 0.1, "weight_decay": 0},
+        "ae": {"lr": 0.01, "weight_decay": 0.2, "likelihood": "gaussian"},
+        "vae": {"lr": 0.01, "weight_decay": 0.05, "likelihood": "bernoulli", "n_latents": 64},
+        "beta_vae": {"lr": 0.01, "weight_decay": 0.2, "likelihood": "gaussian", "beta": 4},
+        "iwae": {"lr": 0.01, "weight_decay": 0.2, "likelihood": "bernoulli", "k": 2},
+        "simclr": {"lr": 0.02, "weight_decay": 0.05, "temperature": 0.05},
+        "byol": {"lr": 0.01, "weight_decay": 0.2, "projection": 32, "predictor_lr": 1, "momentum": 0.9},
+        "simsiam": {"lr": 0.02, "weight_decay": 0.05, "projection": 16, "predictor_lr": 5},
+    },
+    "mnist_cifar": {
+        "supervised": {"lr": 0.003, "weight_decay": 0.2},
+        "ae": {"lr": 0.003, "weight_decay": 0.05, "likelihood": "gaussian"},
+        "vae": {"lr": 0.003, "weight_decay": 0.2, "likelihood": "gaussian", "n_latents": 16},
+        "beta_vae": {"lr": 0.003, "weight_decay": 0.2, "likelihood": "gaussian", "beta": 2},
+        "iwae": {"lr": 0.003, "weight_decay": 0.2, "likelihood": "gaussian", "k": 2},
+        "simclr": {"lr": 0.02, "weight_decay": 0.05, "temperature": 1},
+        "byol": {"lr": 0.01, "weight_decay": 0.2, "projection": 32, "predictor_lr": 1, "momentum": 0.9},
+        "simsiam": {"lr": 0.01, "weight_decay": 0.05, "projection": 32, "predictor_lr": 5},
+    },
 }
 
 # %% ../../nbs/training/recipes.ipynb #ccb70f71

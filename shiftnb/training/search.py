@@ -77,7 +77,7 @@ def _trial(tasks: Sequence[Task], cls: type[Objective], settings: dict[str, Any]
 def search(
     tasks: Sequence[Task], objective: str | type[Objective], trials: int, space: Space | None = None, **fixed: Any
 ) -> Iterator[dict[str, Any]]:
-    """A row for each trial as it is run, with its mean validation score over `tasks`, which differ in their seeds.
+    """A row for each trial as it is run, with its mean validation score over `tasks`, which differ in seed or r_id.
 
     `space` adds to the usual ranges, or replaces some. The `fixed` settings are the same in every trial.
     """

@@ -53,7 +53,8 @@ def plot_reports(reports: Mapping[str, Report]) -> Picture:
     axes = fig.subplots(1, len(reports), squeeze=False)[0]
     for ax, (name, report) in zip(axes, reports.items(), strict=True):
         draw_waterfall(ax, report)
-        total = f"ρ = b + s:  {100 * report.rho:z.1f} = {100 * report.b:z.1f} + {100 * report.s:z.1f}"
+        rho, b, s = (round(100 * each, 1) for each in (report.rho, report.b, report.s))
+        total = f"ρ = b + s:  {rho:z.1f} {'=' if rho == round(b + s, 1) else '≈'} {b:z.1f} + {s:z.1f}"  # ≈ by rounding
         ax.set_title(f"{plain(name)}\n{total.replace('+ -', '− ')}".strip(), fontsize=11)
         ax.set_xlabel(plain(report.title.partition("\n")[2]), fontsize=8, color="#555555")  # the task, and its scale
         ax.set_ylabel("worst-group accuracy (%)" if report.metric == "worst_group" else "accuracy (%)")
