@@ -60,6 +60,6 @@ search: .venv/dev.stamp  ## the search behind the classroom recipes
 	rm -f results/search.csv
 	$(BIN)/shiftnb search cdsprites supervised --r-id 0.5 1 --out results/search.csv
 	$(BIN)/shiftnb search cdsprites $(UNSUPERVISED) --out results/search.csv
-	$(BIN)/shiftnb search mnist_cifar supervised $(UNSUPERVISED) --space steps=1500 --out results/search.csv
+	$(BIN)/shiftnb search mnist_cifar supervised $(UNSUPERVISED) --out results/search.csv
 
 search: UNSUPERVISED := ae vae beta_vae iwae simclr byol simsiam

@@ -19,7 +19,6 @@ import shiftnb as sn
 from benchmarks import pages, peers
 from benchmarks.timing import Finding, by_turns, python, seconds
 from shiftnb.data.augment import FULL
-from shiftnb.objectives.registry import OBJECTIVES
 from shiftnb.training.step import Stepper, batches
 
 
@@ -121,13 +120,14 @@ def scaling() -> Iterator[Finding]:
 
 
 def default_runs() -> Iterator[Finding]:
+    """SimCLR, and the costliest objective of each family."""
     for dataset, most in (("cdsprites", 60), ("mnist_cifar", 120)):
-        runs = {name: in_new_process("run", dataset, name) for name, cls in OBJECTIVES.items() if cls.learns}
+        runs = {name: in_new_process("run", dataset, name) for name in ("simclr", "byol", "iwae")}
         for name, found in runs.items():
             yield Finding(f"A default run of {name} on {dataset}", np.array([found["seconds"]]), " s", at_most=most)
         peak = max(found["megabytes"] for found in runs.values())
         yield Finding(
-            f"The most memory that a run on {dataset} takes, beyond torch", np.array([peak]), " MB", at_most=2000
+            "The most memory that one of these takes, beyond torch", np.array([peak]), " MB", at_most=2000
         )
 
 

@@ -20,7 +20,7 @@ LEARNERS = [name for name, cls in OBJECTIVES.items() if cls.learns]
 @pytest.mark.parametrize("objective", LEARNERS)
 def test_each_recipe_won_a_search_of_six_trials(dataset, objective):
     trials = pd.read_csv(pages.ROOT / "results/search.csv").query("dataset == @dataset and objective == @objective")
-    settings = [{k: v for k, v in json.loads(text).items() if k != "steps"} for text in trials.settings]
+    settings = [json.loads(text) for text in trials.settings]
     assert settings == draw_trials(classroom_space(dataset, objective), 6, np.random.default_rng(100))
     assert settings[trials.validation.argmax()] == TUNED[dataset][objective]
 

@@ -29,14 +29,14 @@ SHARED = {
         batch_size=32,
         augmentation=Augmentation(zoom=0.4, shift=0.15, flip=0.5),
     ),
-    "mnist_cifar": Recipe(steps=2500, batch_size=32, augmentation=replace(_PHOTOS, panels=2)),
+    "mnist_cifar": Recipe(steps=1500, batch_size=32, augmentation=replace(_PHOTOS, panels=2)),
     "photos": Recipe(steps=1500, batch_size=32, n_features=64, candidates=4, augmentation=_PHOTOS),
 }
 
 # %% ../../nbs/training/recipes.ipynb #c7e703dc
 TUNED: dict[str, dict[str, dict[str, Any]]] = {
     "cdsprites": {
-        "supervised": {"lr": 0.1, "weight_decay": 0},
+        "supervised": {"lr": 0.003, "weight_decay": 0.05},
         "ae": {"lr": 0.01, "weight_decay": 0.2, "likelihood": "gaussian"},
         "vae": {"lr": 0.01, "weight_decay": 0.05, "likelihood": "bernoulli", "n_latents": 64},
         "beta_vae": {"lr": 0.01, "weight_decay": 0.2, "likelihood": "gaussian", "beta": 4},
