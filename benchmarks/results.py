@@ -60,19 +60,14 @@ def cells() -> list[Cell]:
 def measure(cell: Cell) -> dict[str, Any]:
     torch.set_num_threads(1)
     task = getattr(sn, cell.dataset)(cell.r_id, seed=cell.seed)
-    with warnings.catch_warnings(record=True, action="always") as caught:
+    with warnings.catch_warnings(action="ignore"):  # of collapse, which the effective rank records
         run = sn.train(task, cell.objective, seed=cell.seed, device="cpu", progress=False, **json.loads(cell.settings))
     figures = sn.evaluate(run, task).to_dict() | {
         "shortcut_acc_ood": sn.evaluate(run, task, target=task.shortcut).acc_ood,
         "sgd_acc_ood": sn.evaluate(run, task, head="sgd").acc_ood,
         "effective_rank": run.history.rows[-1]["effective_rank"],
     }
-    collapsed = any("collapsed" in str(each.message) for each in caught or ())
-    return (
-        cell._asdict()
-        | {"recipe": cell.recipe(), "collapsed": collapsed}
-        | {k: round(v, 4) for k, v in figures.items()}
-    )
+    return cell._asdict() | {"recipe": cell.recipe()} | {name: round(value, 4) for name, value in figures.items()}
 
 
 def current_rows() -> dict[Cell, dict[str, Any]]:

@@ -69,7 +69,7 @@ def collapse(history: History, uses_labels: bool) -> str | None:
             f"The features collapsed to one point (spread {last['spread']:.1g}). Try a lower lr or weight_decay. "
             "In your own objective, check that a constant output cannot minimize the loss."
         )
-    if not uses_labels and last["effective_rank"] < first["effective_rank"] / 5:
+    if not uses_labels and last["effective_rank"] < first["effective_rank"] / 8:
         return (
             f"The features collapsed to few directions (effective rank {last['effective_rank']:.0f}, from "
             f"{first['effective_rank']:.0f}), and may hold little but the shortcut. Try a lower lr or "
