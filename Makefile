@@ -13,7 +13,7 @@ lab: .venv/lab.stamp  ## open the tour
 test: lint check-export chapters pytest
 
 test-all: test tutorials  ## adds paper scale, full-length training and clean installs
-	$(BIN)/pytest -m slow
+	OMP_NUM_THREADS=1 $(BIN)/pytest -n 2 -m slow
 
 $(BIN)/python:
 	$(PYTHON) -c "import sys; sys.exit('shiftnb needs Python 3.11 or later: make PYTHON=python3.12' if sys.version_info < (3, 11) else 0)"
@@ -42,7 +42,7 @@ chapters: .venv/dev.stamp
 	$(FRESH) OMP_NUM_THREADS=1 $(BIN)/nbdev-test --path $(CHAPTERS)
 
 pytest: .venv/dev.stamp
-	$(BIN)/pytest
+	OMP_NUM_THREADS=1 $(BIN)/pytest -n 2
 
 tutorials: .venv/dev.stamp
 	$(FRESH) $(BIN)/nbdev-test --path nbs/tutorials --n_workers 0

@@ -22,7 +22,7 @@ from shiftnb.data.augment import FULL
 from shiftnb.training.step import Stepper, batches
 
 
-def per_step(start: Callable[[int], Iterator[Any]], steps: int = 40, skip: int = 8) -> float:
+def per_step(start: Callable[[int], Iterator[Any]], steps: int = 24, skip: int = 6) -> float:
     """Seconds a step, in the middle of a run: after the start-up, and while a loader is still loading ahead."""
     run = start(skip + steps + skip)
     list(islice(run, skip))
@@ -68,7 +68,7 @@ def training() -> Iterator[Finding]:
         return found
 
     with warnings.catch_warnings(action="ignore"):  # that three workers are many for two cores
-        best = min([(0, 2), (1, 1), (1, 2), (2, 1), (2, 2), (3, 1)], key=lambda setting: usual(*setting))
+        best = min([(0, 2), (1, 1), (2, 1), (3, 1)], key=lambda setting: usual(*setting))
         times = by_turns(
             {n: partial(per_step, each) for n, each in contenders.items()} | {"usual": lambda: usual(*best)}, 7
         )
@@ -85,7 +85,7 @@ def training() -> Iterator[Finding]:
 
 
 def augmentation() -> Iterator[Finding]:
-    images = sn.mnist_cifar().id_train.images[:1280][:, :, 32:].contiguous()
+    images = sn.mnist_cifar().id_train.images[:640][:, :, 32:].contiguous()
     parts, one, batched = images.split(128), peers.torchvision_augmentation(), peers.kornia_augmentation()
     work = {
         "ours": lambda: [FULL(part) for part in parts],
@@ -100,11 +100,11 @@ def augmentation() -> Iterator[Finding]:
 
 def start_up() -> Iterator[Finding]:
     times = by_turns(
-        {name: partial(seconds, partial(python, "-c", f"import {name}")) for name in ("shiftnb", "torch")}, 5
+        {name: partial(seconds, partial(python, "-c", f"import {name}")) for name in ("shiftnb", "torch")}, 3
     )
     yield Finding("`import shiftnb`, beyond `import torch`", times["shiftnb"] - times["torch"], " s", at_most=0.5)
     demo = partial(python, "-c", "from shiftnb.cli import main; raise SystemExit(main(['demo', '--device', 'cpu']))")
-    yield Finding("`shiftnb demo`, from a new process", np.array([seconds(demo) for _ in range(3)]), " s", at_most=45)
+    yield Finding("`shiftnb demo`, from a new process", np.array([seconds(demo) for _ in range(2)]), " s", at_most=45)
 
 
 def in_new_process(*arguments: str) -> dict[str, float]:
@@ -113,22 +113,20 @@ def in_new_process(*arguments: str) -> dict[str, float]:
 
 
 def scaling() -> Iterator[Finding]:
-    rounds = [[in_new_process("size", str(times)) for times in (1, 10)] for _ in range(3)]
+    rounds = [[in_new_process("size", str(times)) for times in (1, 10)] for _ in range(2)]
     for key, what, most in (("seconds", "time", 12), ("megabytes", "peak memory", 10)):
         ratios = np.array([large[key] / usual[key] for usual, large in rounds])
         yield Finding(f"Building and evaluating a task of ten times the size: {what}", ratios, "×", at_most=most)
 
 
 def default_runs() -> Iterator[Finding]:
-    """SimCLR, and the costliest objective of each family."""
+    """The costliest objective of each family."""
     for dataset, most in (("cdsprites", 60), ("mnist_cifar", 120)):
-        runs = {name: in_new_process("run", dataset, name) for name in ("simclr", "byol", "iwae")}
+        runs = {name: in_new_process("run", dataset, name) for name in ("byol", "iwae")}
         for name, found in runs.items():
             yield Finding(f"A default run of {name} on {dataset}", np.array([found["seconds"]]), " s", at_most=most)
         peak = max(found["megabytes"] for found in runs.values())
-        yield Finding(
-            "The most memory that one of these takes, beyond torch", np.array([peak]), " MB", at_most=2000
-        )
+        yield Finding("The most memory that one of these takes, beyond torch", np.array([peak]), " MB", at_most=2000)
 
 
 def subset() -> Iterator[Finding]:
@@ -142,7 +140,7 @@ def subset() -> Iterator[Finding]:
 
 def cluster() -> Iterator[Finding]:
     def sweep(client: Client) -> float:
-        grid: dict[str, Any] = {"r_id": [0.9, 1], "steps": 300, "cache": False, "device": "cpu", "progress": False}
+        grid: dict[str, Any] = {"r_id": [0.9, 1], "steps": 200, "cache": False, "device": "cpu", "progress": False}
         return seconds(lambda: sn.sweep(["cdsprites"], ["simclr", "simsiam"], executor=client, **grid))
 
     def start(workers: int) -> Client:

@@ -13,13 +13,18 @@ import os
 import runpy
 import sys
 from collections.abc import Callable, Sequence
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import ExitStack
 from importlib import import_module
+from multiprocessing import get_context
 from pathlib import Path
 from typing import Any
 
+import torch
+
 import shiftnb as sn
 from .checks import check_count, check_name
+from .devices import limited_threads, pick_device
 from .evaluation.report import METRICS
 from .experiments.jobs import DATASETS
 from .experiments.plan import PAPER_GRID, plan
@@ -29,20 +34,32 @@ from .objectives.registry import OBJECTIVES, find_objective
 from .training.search import search
 
 # %% ../nbs/cli.ipynb #acdd67cc
+def _figures(names: Sequence[str], options: dict[str, Any], r_id: float, threads: int) -> dict[str, dict[str, float]]:
+    task = sn.cdsprites(r_id, seed=options["seed"])
+    with limited_threads(threads):
+        return {
+            name: sn.evaluate(sn.train(task, name, progress=name == "simclr", **options), task).to_dict()
+            for name in names
+        }
+
+
 def demo(args: argparse.Namespace) -> None:
     "Train a supervised and a self-supervised encoder, and print rho = b + s for each."
     task = sn.cdsprites(r_id=args.r_id, seed=args.seed)
-    settings = {} if args.steps is None else {"steps": args.steps}
-    reports = {}
-    for name in ("supervised", "simclr", "untrained", "pixels"):
-        reports[name] = sn.evaluate(sn.train(task, name, seed=args.seed, device=args.device, **settings), task)
+    options = {"seed": args.seed, "device": pick_device(args.device)}
+    options |= {} if args.steps is None else {"steps": check_count("--steps", args.steps)}
+    shared = options, args.r_id, max(1, torch.get_num_threads() // 2)
+    with ProcessPoolExecutor(1, get_context("spawn")) as beside:
+        others = beside.submit(_figures, ("supervised", "untrained", "pixels"), *shared)
+        found = _figures(["simclr"], *shared) | others.result()
+    reports = {name: found[name] for name in ("supervised", "simclr", "untrained", "pixels")}
     print(f"\n{task}\nAccuracy on shape, in percent (chance is 33.3). Color is the shortcut.\n")
     columns = ("acc_id", "acc_ood_id_head", "acc_ood", "rho", "b", "s")
     print(f"{'':<10}", *(f"{column:>{max(7, len(column))}}" for column in columns))
     for name, report in reports.items():
-        print(f"{name:<10}", *(f"{100 * getattr(report, c):z{max(7, len(c))}.1f}" for c in columns))
+        print(f"{name:<10}", *(f"{100 * report[c]:z{max(7, len(c))}.1f}" for c in columns))
     print("\nrho is the whole drop. A new linear head wins back b of it, and s stays lost.")
-    supervised, simclr = (100 * reports[name].acc_ood for name in ("supervised", "simclr"))
+    supervised, simclr = (100 * reports[name]["acc_ood"] for name in ("supervised", "simclr"))
     print(f"With a new head, SimCLR's features give {simclr:.1f}% and the supervised ones {supervised:.1f}%.")
     print("untrained and pixels are controls: what a head can do with no training of the encoder.")
 

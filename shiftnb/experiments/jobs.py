@@ -17,13 +17,12 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-import torch
-
 from ..data.camelyon17 import camelyon17
 from ..data.cdsprites import cdsprites
 from ..data.fmow import fmow
 from ..data.mnist_cifar import mnist_cifar
 from ..data.task import Task
+from ..devices import limited_threads
 from ..evaluation.evaluate import evaluate
 from ..evaluation.heads import Head
 from ..folders import home_folder, replacing
@@ -83,19 +82,11 @@ class Job:
 
     def __call__(self) -> tuple[list[Row], str | None, list[str]]:
         "The rows, the error if there was one, and any warnings."
-        from sklearn import linear_model  # noqa: F401  (loaded first, so that its thread pools are limited too)
-        from threadpoolctl import threadpool_limits
-
-        with _ONE_AT_A_TIME, warnings.catch_warnings(record=True) as caught:
-            threads = torch.get_num_threads()
+        with _ONE_AT_A_TIME, limited_threads(1), warnings.catch_warnings(record=True) as caught:
             try:
-                torch.set_num_threads(1)
-                with threadpool_limits(1):
-                    rows, error = self.rows(), None
+                rows, error = self.rows(), None
             except Exception as failure:
                 rows, error = [], f"{type(failure).__name__}: {failure}"
-            finally:
-                torch.set_num_threads(threads)
         return rows, error, [str(each.message) for each in caught]
 
     def __str__(self) -> str:
