@@ -1,7 +1,7 @@
 # `make lab` and `make test` need only Python 3.11 or later. Each makes .venv and installs what it needs.
 PYTHON ?= python3
 BIN := .venv/bin
-CHAPTERS := nbs --skip_folder_re '^([_.]|tutorials)' --n_workers 2
+CHAPTERS := nbs --skip-folder-re '^([_.]|tutorials)' --n-workers 2
 # Notebooks run with an empty run store, so that they really train, and leave yours alone.
 FRESH = home=$$(mktemp -d) && trap 'rm -rf "$$home"' EXIT && SHIFTNB_HOME=$$home
 
@@ -39,13 +39,13 @@ check-export: .venv/dev.stamp
 	$(BIN)/python tools/export.py --check
 
 chapters: .venv/dev.stamp
-	$(FRESH) OMP_NUM_THREADS=1 $(BIN)/nbdev-test --path $(CHAPTERS)
+	$(FRESH) OMP_NUM_THREADS=1 $(BIN)/nbdev-test $(CHAPTERS)
 
 pytest: .venv/dev.stamp
 	OMP_NUM_THREADS=1 $(BIN)/pytest -n 2
 
 tutorials: .venv/dev.stamp
-	$(FRESH) $(BIN)/nbdev-test --path nbs/tutorials --n_workers 0
+	$(FRESH) $(BIN)/nbdev-test nbs/tutorials --n-workers 0
 
 outputs: .venv/dev.stamp  ## run every notebook, and save its outputs for reading
 	$(FRESH) OMP_NUM_THREADS=1 $(BIN)/python tools/outputs.py
