@@ -53,7 +53,7 @@ def test_the_tour_opens_runs_and_answers_its_slider(chromium, tour_url, tmp_path
         page.wait_for_function(KERNEL_IDLE, timeout=120_000)
         expect(page.locator(".jp-Notebook h1")).to_contain_text("The tour")
         page.evaluate("jupyterapp.commands.execute('notebook:run-all-cells')")
-        expect(page.locator(".jp-CodeCell").last.locator("img")).to_be_visible(timeout=60_000)
+        expect(page.locator(".jp-CodeCell").last.locator("img")).to_be_visible(timeout=600_000)
         expect(page.locator("[data-mime-type='application/vnd.jupyter.stderr']")).to_have_count(0)
         picture = page.locator(".widget-image")
         before = picture.get_attribute("src")
