@@ -17,13 +17,13 @@ def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
     return "\n".join(f"| {' | '.join(map(str, row))} |" for row in (header, ["---"] * len(header), *rows))
 
 
-def fill(name: str, text: str) -> None:
-    """Replace what stands between <!-- name --> and <!-- end --> on the results page."""
+def fill(name: str, text: str, path: Path = PAGE) -> None:
+    """Replace what stands between <!-- name --> and <!-- end --> on a page."""
     pattern = re.compile(f"(<!-- {name} -->\n).*?(<!-- end -->)", re.DOTALL)
-    page, found = pattern.subn(lambda match: f"{match[1]}\n{text}\n\n{match[2]}", PAGE.read_text(encoding="utf-8"))
+    page, found = pattern.subn(lambda match: f"{match[1]}\n{text}\n\n{match[2]}", path.read_text(encoding="utf-8"))
     if not found:
-        raise ValueError(f"{PAGE} has no <!-- {name} --> marker.")
-    PAGE.write_text(page, encoding="utf-8")
+        raise ValueError(f"{path} has no <!-- {name} --> marker.")
+    path.write_text(page, encoding="utf-8")
 
 
 def machine() -> str:

@@ -1,11 +1,11 @@
 import os
-import shutil
 from pathlib import Path
 
 import pytest
 import torch
 
 import shiftnb as sn
+from benchmarks import browsers
 from shiftnb.data.cdsprites import sprite_task
 from shiftnb.folders import data_folder
 
@@ -49,7 +49,15 @@ def mnist_cifar_root(real):
 
 @pytest.fixture(scope="session")
 def chromium():
-    return shutil.which("chromium") or shutil.which("google-chrome") or lacking("needs Chromium on PATH")
+    return browsers.find_chromium() or lacking("needs Chromium on PATH")
+
+
+@pytest.fixture
+def page(chromium):
+    """A browser tab. A script error, or a request to anything but a file or this machine, fails the test."""
+    with browsers.tab(chromium) as (page, faults):
+        yield page
+    assert faults == []
 
 
 @pytest.fixture(scope="session")

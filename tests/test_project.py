@@ -21,7 +21,7 @@ MAY_IMPORT = {
     "objectives": {"data", "models"},
     "evaluation": {"data"},
     "training": {"data", "models", "objectives", "evaluation"},
-    "experiments": {"data", "objectives", "evaluation", "training"},
+    "experiments": {"data", "models", "objectives", "evaluation", "training"},
 }
 
 

@@ -5,10 +5,11 @@
 # %% auto #0
 __all__ = ['device_of', 'frozen', 'encoder_of', 'count_features', 'extract']
 
-# %% ../../nbs/evaluation/features.ipynb #20d7a42f
-from collections.abc import Iterator
+# %% ../../nbs/evaluation/features.ipynb #4159201d
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from itertools import chain
+from typing import Any
 
 import numpy as np
 import torch
@@ -37,7 +38,7 @@ def frozen(module: nn.Module) -> Iterator[None]:
         for each, training in modes:
             each.training = training
 
-# %% ../../nbs/evaluation/features.ipynb #92036ee2
+# %% ../../nbs/evaluation/features.ipynb #f3639083
 def encoder_of(model: object) -> nn.Module:
     "The model itself if it is a module that can be called, or else its `.encoder`."
     runs = isinstance(model, nn.Module) and type(model).forward is not nn.Module.forward
@@ -76,12 +77,13 @@ def count_features(encoder: nn.Module, images: Images) -> int:
     return output.shape[1]
 
 
-def extract(encoder: nn.Module, images: Images) -> NDArray[np.float32]:
-    "The features of every image, N×D, computed on the encoder's own device."
+def extract(encoder: nn.Module, images: Images, advance: Callable[[int], Any] = int) -> NDArray[np.float32]:
+    "The features of every image, N×D, computed on the encoder's own device. `advance` is told each batch's size."
     features = torch.empty(len(images), count_features(encoder, images))
     start = 0
     with frozen(encoder):
         for batch in in_order(images):
             features[start : start + len(batch)] = encoder(_floats(batch, encoder))
             start += len(batch)
+            advance(len(batch))
     return features.numpy()

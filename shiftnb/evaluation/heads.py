@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from ..checks import check_name
 
-# %% ../../nbs/evaluation/heads.ipynb #593a3071
+# %% ../../nbs/evaluation/heads.ipynb #6feec229
 Head = Any  # a scikit-learn classifier, "sgd", or None for the default
 L2_WEIGHT = 1e-4
 
@@ -45,7 +45,7 @@ def _converged_head(features: NDArray[Any], labels: NDArray[Any]) -> Any:
     if logistic.n_iter_[0] == logistic.max_iter:
         if len(logistic.classes_) > 2:  # changes no prediction, and scikit-learn 1.6's Newton solver presumes it
             logistic.intercept_ -= logistic.intercept_[-1]
-        solver = "newton-cholesky" if logistic.coef_.size <= 1000 else "newton-cg"
+        solver = "newton-cholesky" if logistic.coef_.size <= 1000 < len(labels) else "newton-cg"
         logistic.set_params(solver=solver, max_iter=1000).fit(standard, labels)
     return make_pipeline(scaler, logistic)
 

@@ -25,7 +25,7 @@ from .history import History, effective_rank, spread
 from .recipe import Recipe
 from .step import Stepper, batches
 
-# %% ../../nbs/training/loop.ipynb #ced65655
+# %% ../../nbs/training/loop.ipynb #704def12
 SAVE_SECONDS = 300
 
 
@@ -94,7 +94,7 @@ class Loop:
             history.kept_step = step
         history.rows.append(row)
 
-    def run(self, progress: bool, save: Callable[[], None] = lambda: None) -> None:
+    def run(self, progress: bool | Callable[[float], None], save: Callable[[], None] = lambda: None) -> None:
         "Train from where the history ends to the last step, and call `save` at moments that can be resumed from."
         from tqdm.auto import tqdm
 
@@ -104,7 +104,8 @@ class Loop:
         if not self.history.rows:
             self.measure(0)
         losses: list[Tensor] = []
-        bar = tqdm(desc=self.history.title, total=steps, initial=start, unit="step", disable=not (progress and steps))
+        hidden = callable(progress) or not (progress and steps)
+        bar = tqdm(desc=self.history.title, total=steps, initial=start, unit="step", disable=hidden)
         with bar, borrowed_randomness(self.device), torch.enable_grad():
             began = saved = time.perf_counter()
             for step, batch in enumerate(
@@ -118,6 +119,8 @@ class Loop:
                 if len(losses) == 25 or step + 1 in checkpoints:
                     self.record(losses)
                     bar.set_postfix(loss=f"{self.history.loss[-25:].mean():.3g}", refresh=False)
+                    if callable(progress):
+                        progress((step + 1) / steps)
                 if step + 1 in checkpoints:
                     self.measure(step + 1)
                 if step + 1 in checkpoints or (not losses and time.perf_counter() > saved + SAVE_SECONDS):

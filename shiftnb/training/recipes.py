@@ -33,14 +33,14 @@ SHARED = {
     "photos": Recipe(steps=1500, batch_size=32, n_features=64, candidates=4, augmentation=_PHOTOS),
 }
 
-# %% ../../nbs/training/recipes.ipynb #c7e703dc
+# %% ../../nbs/training/recipes.ipynb #c6f14e94
 TUNED: dict[str, dict[str, dict[str, Any]]] = {
     "cdsprites": {
         "supervised": {"lr": 0.003, "weight_decay": 0.05},
-        "ae": {"lr": 0.01, "weight_decay": 0.2, "likelihood": "gaussian"},
-        "vae": {"lr": 0.01, "weight_decay": 0.05, "likelihood": "bernoulli", "n_latents": 64},
-        "beta_vae": {"lr": 0.01, "weight_decay": 0.2, "likelihood": "gaussian", "beta": 4},
-        "iwae": {"lr": 0.01, "weight_decay": 0.2, "likelihood": "bernoulli", "k": 2},
+        "ae": {"lr": 0.01, "weight_decay": 0.05, "likelihood": "gaussian", "decoder": "tinted"},
+        "vae": {"lr": 0.003, "weight_decay": 0.05, "likelihood": "gaussian", "decoder": "tinted", "n_latents": 64},
+        "beta_vae": {"lr": 0.003, "weight_decay": 0.2, "likelihood": "gaussian", "decoder": "tinted", "beta": 2},
+        "iwae": {"lr": 0.003, "weight_decay": 0.05, "likelihood": "gaussian", "decoder": "tinted", "k": 5},
         "simclr": {"lr": 0.02, "weight_decay": 0.05, "temperature": 0.05},
         "byol": {"lr": 0.01, "weight_decay": 0.2, "projection": 32, "predictor_lr": 1, "momentum": 0.9},
         "simsiam": {"lr": 0.02, "weight_decay": 0.05, "projection": 16, "predictor_lr": 5},

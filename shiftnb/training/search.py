@@ -25,7 +25,7 @@ from .paper import draw_paper_settings
 from .recipes import default_recipe
 from .train import build, train
 
-# %% ../../nbs/training/search.ipynb #9b0f3e52
+# %% ../../nbs/training/search.ipynb #4cca80d8
 Space = Mapping[str, Sequence[Any]]
 
 
@@ -33,6 +33,8 @@ def classroom_space(dataset: str, like: str) -> Space:
     "The values to try for each setting."
     sprites = dataset == "cdsprites"
     decoding: Space = {"lr": (3e-3, 1e-2), "likelihood": ("bernoulli", "gaussian")}
+    if sprites:
+        decoding = {**decoding, "decoder": ("tinted",)}
     predicting: Space = {"projection": (16, 32), "predictor_lr": (1, 5)}
     own: dict[str, Space] = {
         "supervised": {"lr": (3e-3, 1e-2, 3e-2, 1e-1), "weight_decay": (0, 0.05, 0.2)},

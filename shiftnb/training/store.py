@@ -5,11 +5,11 @@
 # %% auto #0
 __all__ = ['REVISION', 'digest', 'identity', 'Entry', 'stored_runs', 'remove_run']
 
-# %% ../../nbs/training/store.ipynb #13b54c72
+# %% ../../nbs/training/store.ipynb #9a44da33
 import hashlib
 import os
 import warnings
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -64,7 +64,7 @@ def identity(run: Run, task: Task, tracked: Collection[int], label: str) -> str:
     }
     return hashlib.sha256(to_json(facts).encode()).hexdigest()[:24]
 
-# %% ../../nbs/training/store.ipynb #21ba67a6
+# %% ../../nbs/training/store.ipynb #76121113
 def _runs() -> Path:
     return home_folder() / "runs"
 
@@ -129,7 +129,7 @@ class Entry:
             }
         optimizer.load_state_dict(optimizer.state_dict() | {"state": {i: each for i, each in state.items() if each}})
 
-    def train(self, run: Run, loop: Loop, progress: bool) -> None:
+    def train(self, run: Run, loop: Loop, progress: bool | Callable[[float], None]) -> None:
         "Finish `run` with as little training as the store allows."
         if self.fetch(run, finished=True) is None:
             self.resume(run, loop)

@@ -5,9 +5,9 @@
 # %% auto #0
 __all__ = ['OWN_ENCODER_LR', 'build', 'tracked_steps', 'train']
 
-# %% ../../nbs/training/train.ipynb #8b7c63a1
+# %% ../../nbs/training/train.ipynb #4738e1e6
 import warnings
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from copy import deepcopy
 from dataclasses import replace
 from typing import Any
@@ -29,7 +29,7 @@ from .recipes import default_recipe
 from .run import Run
 from .store import Entry, identity
 
-# %% ../../nbs/training/train.ipynb #955f351e
+# %% ../../nbs/training/train.ipynb #e307ad0c
 OWN_ENCODER_LR = 3e-3
 
 
@@ -68,7 +68,7 @@ def train(
     cache: bool | str = True,
     encoder: nn.Module | None = None,
     device: str | torch.device | None = None,
-    progress: bool = True,
+    progress: bool | Callable[[float], None] = True,
     track: bool | int | Iterable[int] | None = None,
     **recipe_overrides: Any,
 ) -> Run:
@@ -80,6 +80,7 @@ def train(
     With `cache`, a run that was trained before comes back at once, and an interrupted one resumes. A run with your
     own objective or encoder is stored only if `cache` is a name, which you must change when you change the code.
     `track` adds ρ, b and s to the history: `True` for ten checkpoints, a count of them, or a list of steps.
+    `progress` shows a bar or, if it is a function, is called now and then with the share of the steps that is done.
     Any setting in `run.recipe.to_dict()`, such as `steps`, `batch_size` or `lr`, can be given by name.
     """
     check_task(task)

@@ -5,10 +5,11 @@
 # %% auto #0
 __all__ = ['draw_table', 'plot_task', 'slider_view', 'browse']
 
-# %% ../../nbs/views/samples.ipynb #7ef3cfac
+# %% ../../nbs/views/samples.ipynb #7ab5d47f
 from collections.abc import Callable, Sequence
 from typing import Any
 
+import ipywidgets as widgets
 import numpy as np
 import torch
 from matplotlib.axes import Axes
@@ -16,6 +17,7 @@ from numpy.typing import NDArray
 
 from ..data.correlation import count_table
 from ..data.task import Task, check_task
+from .sliders import Sliders
 from .style import Picture, draw_row, figure, plain
 
 # %% ../../nbs/views/samples.ipynb #6e00053c
@@ -55,19 +57,13 @@ def plot_task(task: Task) -> Picture:
     fig.suptitle(plain(task))
     return fig
 
-# %% ../../nbs/views/samples.ipynb #57601da7
-def slider_view(draw: Callable[[float], Picture], name: str, value: float = 1.0) -> Any:
+# %% ../../nbs/views/samples.ipynb #a95717b2
+def slider_view(draw: Callable[[float], Picture], name: str, value: float = 1.0) -> Sliders:
     "A widget that shows `draw(r)`, under a slider for r from 0 to 1."
-    import ipywidgets as widgets
-
     slider = widgets.FloatSlider(value, min=0, max=1, step=0.05, description=name, continuous_update=False)
-    image = widgets.Image(value=draw(value).png(), layout={"width": "100%", "max_width": "900px"})
-
-    def redraw(change: Any) -> None:
-        image.value = draw(round(change.new, 2)).png()
-
-    slider.observe(redraw, "value")
-    return widgets.VBox([slider, image])
+    view = Sliders(lambda r: draw(round(r, 2)), r=slider)
+    view.children = slider, view.image
+    return view
 
 
 def browse(dataset: Callable[..., Task], **settings: Any) -> Any:

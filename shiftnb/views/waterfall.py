@@ -5,15 +5,15 @@
 # %% auto #0
 __all__ = ['draw_waterfall', 'plot_reports']
 
-# %% ../../nbs/views/waterfall.ipynb #88d3b98c
+# %% ../../nbs/views/waterfall.ipynb #cd191898
 from collections.abc import Mapping
 
 from matplotlib.axes import Axes
 
-from ..evaluation.report import Report
+from ..evaluation.report import SCORES, Report
 from .style import ACCURACY_COLOR, B_COLOR, S_COLOR, Picture, figure, plain
 
-# %% ../../nbs/views/waterfall.ipynb #a229e2eb
+# %% ../../nbs/views/waterfall.ipynb #d39aa5f1
 _BARS = {
     "acc_id": "ID head\nID test",
     "s": "s\nstays lost",
@@ -57,5 +57,5 @@ def plot_reports(reports: Mapping[str, Report]) -> Picture:
         total = f"ρ = b + s:  {rho:z.1f} {'=' if rho == round(b + s, 1) else '≈'} {b:z.1f} + {s:z.1f}"  # ≈ by rounding
         ax.set_title(f"{plain(name)}\n{total.replace('+ -', '− ')}".strip(), fontsize=11)
         ax.set_xlabel(plain(report.title.partition("\n")[2]), fontsize=8, color="#555555")  # the task, and its scale
-        ax.set_ylabel("worst-group accuracy (%)" if report.metric == "worst_group" else "accuracy (%)")
+        ax.set_ylabel(f"{SCORES[report.metric]} (%)")
     return fig

@@ -1,0 +1,93 @@
+// The numbers: the waterfall of ρ = b + s, and b and s against r_id.
+
+const BARS = [
+  ["acc_id", "old head", "before"], ["s", "s", "stays lost"], ["acc_ood", "new head", "after"],
+  ["b", "b", "won back"], ["acc_ood_id_head", "old head", "after"],
+];
+
+function waterfall(view, figures) {
+  const y = scale(0, 1, 128, 18), x = (i) => 62 + 65 * i;
+  const starts = { s: mean(figures.acc_id), b: mean(figures.acc_ood) };
+  const bars = BARS.map(([name, above, below], i) => {
+    const step = name in starts, start = starts[name] ?? 0, value = mean(figures[name]);
+    const level = (v) => y(step ? start - v : v);
+    const [from, to, seeds] = [y(start), level(value), figures[name].map(level)];
+    const kind = `sn-${step ? name : "accuracy"}${value < 0 ? " sn-negative" : ""}`;
+    const gain = { s: "gained", b: "made worse" }[name];
+    return [
+      svg("rect", { x: x(i) - 24, y: Math.min(from, to), width: 48, height: Math.max(1, Math.abs(from - to)), class: kind }),
+      line(x(i), Math.min(...seeds), x(i), Math.max(...seeds), "sn-ink"),
+      i < 4 && line(x(i) + 24, to, x(i + 1) - 24, to, "sn-faint"),
+      text(x(i), Math.min(from, to, ...seeds) - 5, percent(value), { "data-figure": name, class: step && "sn-bold" }),
+      text(x(i), 143, above, { class: step && "sn-bold" }),
+      text(x(i), 156, value < -0.0005 ? gain : below, { class: "sn-soft" }),
+    ];
+  });
+  const levels = [["chance", 1 / view.book.classes[view.target].length], ["shortcut", shortcutOnly(view)]];
+  const label = `Accuracy in percent. ${BARS.map(([name, ...words]) => `${words.join(" ")}: ${percent(mean(figures[name]))}`).join(", ")}`;
+  return svg("svg", { viewBox: "0 0 400 162", role: "img", "aria-label": label },
+    [0, 0.5, 1].map((v) => text(33, y(v) + 4, `${100 * v}%`, { "text-anchor": "end", class: "sn-soft" })),
+    line(36, y(0), 350, y(0), "sn-faint"), bars,
+    levels.map(([name, v]) => v !== null && [
+      line(36, y(v), 350, y(v), `sn-ink sn-${name}`),
+      text(353, y(v) + 4, name, { "text-anchor": "start", class: "sn-soft", "data-level": percent(v) }),
+    ]));
+}
+
+function equation(figures) {
+  const [rho, b, s] = ["rho", "b", "s"].map((name) => mean(figures[name]));
+  const tenths = (v) => Math.round(10 * (100 * v).toFixed(1));
+  const term = (name, v) => h("span", { class: `sn-chip sn-${name}` }, `${name} ${percent(v)}`);
+  const equals = tenths(rho) === tenths(b) + tenths(s) ? " = " : " ≈ "; // by rounding
+  return ["drop ρ ", h("b", { "data-figure": "rho" }, percent(rho)), equals, term("b", b), " + ", term("s", s)];
+}
+
+const FAMILY_COLORS = [[/^(ae|vae|beta_vae|iwae)$/, "#3F88C5"], [/^(simclr|byol|simsiam)$/, "#009E73"], [/^supervised$/, "#858585"]];
+
+// The four lines of a trend. Each has its own dashes and marker, so none is told by color alone.
+function trendLines(view) {
+  const names = [...new Set([view.objective, view.compare, ...CONTROLS])];
+  return names.map((name, i) => {
+    const control = CONTROLS.indexOf(name);
+    return {
+      name,
+      color: control >= 0 ? ["#A8935B", "#A48BC4"][control] : FAMILY_COLORS.find(([family]) => family.test(name))?.[1] ?? "#D55E00",
+      dashes: control >= 0 ? ["6 3", "2 3"][control] : null,
+      square: i === 1 && control < 0,
+      runs: view.book.r_id.map((r) => [r, figuresOf(view, name, r)]).filter(([, figures]) => figures),
+    };
+  }).filter(({ runs }) => runs.length);
+}
+
+function stroke({ color, dashes, square }, spots, marked = spots) {
+  const size = dashes ? 4 : 7;
+  return [
+    svg("polyline", { points: spots.join(" "), fill: "none", stroke: color, "stroke-width": dashes ? 1.3 : 2, "stroke-dasharray": dashes }),
+    marked.map(([x, y]) => svg("rect", { x: x - size / 2, y: y - size / 2, width: size, height: size, rx: square ? 0 : size, fill: color })),
+  ];
+}
+
+function trend(view, lines, figure) {
+  const values = lines.flatMap(({ runs }) => runs.flatMap(([, { b, s }]) => [...b, ...s]));
+  const [low, high] = [Math.floor(Math.min(0, ...values) * 10 + 0.1) / 10, Math.ceil(Math.max(0.1, ...values) * 10) / 10];
+  const y = scale(low, high, 122, 8), x = (r) => scale(0, 1, 46, 386)(r ?? 0.5);
+  const every = high - low > 0.5 ? 2 : 1;
+  const ticks = Array.from({ length: 21 }, (_, i) => i - 10).filter((t) => t % every === 0 && t / 10 >= low && t / 10 <= high);
+  return svg("svg", { viewBox: "0 0 400 156", role: "img", "aria-label": `${figure} against r_id`, "data-trend": figure },
+    svg("rect", { x: x(view.r_id) - 7, y: 2, width: 14, height: 124, rx: 4, class: "sn-here" }),
+    ticks.map((t) => [
+      line(36, y(t / 10), 396, y(t / 10), t ? "sn-grid" : "sn-faint"),
+      text(32, y(t / 10) + 4, String(10 * t).replace("-", "−"), { "text-anchor": "end", class: "sn-soft" }),
+    ]),
+    view.r_id !== null && [[0, 0.25, 0.5, 0.75, 1].map((r) => text(x(r), 139, String(r), { class: "sn-soft" })), text(216, 153, "r_id")],
+    lines.toReversed().map((each) => {
+      const edge = (pick) => each.runs.map(([r, figures]) => [x(r), y(pick(figures[figure]))]);
+      const band = [...edge((seeds) => Math.min(...seeds)), ...edge((seeds) => Math.max(...seeds)).reverse()];
+      return [svg("polygon", { points: band.join(" "), fill: each.color, opacity: 0.18 }), stroke(each, edge(mean))];
+    }));
+}
+
+function trendLegend(lines) {
+  const sample = (each) => svg("svg", { viewBox: "0 0 28 12", width: 28, height: 12 }, stroke(each, [[0, 6], [28, 6]], [[14, 6]]));
+  return lines.map((each) => h("span", {}, sample(each), titleOf(each.name)));
+}

@@ -1,0 +1,176 @@
+"""The audit, on data whose answer is known by construction."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+from sklearn.metrics import balanced_accuracy_score
+from torch import nn
+
+import shiftnb as sn
+from shiftnb.cli import main
+from shiftnb.experiments.baselines import untrained
+
+from .own_data import make, write_folder
+
+MEANS = nn.Sequential(nn.AdaptiveAvgPool2d(1), nn.Flatten())
+QUICK = {"controls": False, "progress": False}
+
+
+def planted(shift, n=1200, names=("a", "b"), domains=("home", "away"), **options):
+    """The label is in the red channel. Away, it is there too (`none`), moves to green, is faint, or both of those."""
+    rng = np.random.default_rng(0)
+    label, away = rng.random(n) < 0.3, np.arange(n) % len(domains) == 1
+    colors = rng.normal(128, 12, size=(n, 3))
+    channel, strength = {"none": (0, 60), "moved": (1, 60), "faint": (0, 12), "both": (1, 30)}[shift]
+    colors[np.arange(n), np.where(away, channel, 0)] += (label - 0.5) * np.where(away, strength, 60)
+    images = (colors[:, None, None] + rng.normal(0, 3, size=(n, 6, 6, 3))).clip(0, 255).astype(np.uint8)
+    return sn.from_arrays(images, np.array(names)[1 * label], np.resize(domains, n), ood=domains[1], **options)
+
+
+@pytest.mark.parametrize(("shift", "kind"), [("none", "no_drop"), ("moved", "head"), ("both", "both")])
+def test_the_verdict_finds_what_was_planted(shift, kind):
+    result = sn.audit(MEANS, task := planted(shift), **QUICK)
+    assert result.to_dict()["verdict"]["kind"] == kind
+    assert result.report.to_dict() == sn.evaluate(MEANS, task).to_dict()
+
+
+def test_a_harder_domain_is_not_blamed_on_the_head_and_nothing_is_promised():
+    result = sn.audit(MEANS, planted("faint"), metric="balanced", **QUICK)
+    assert result.to_dict()["verdict"]["kind"] == "not_head" and "may or may not" in result.verdict
+
+
+@pytest.mark.parametrize("options", [{"n": 100}, {"groups": np.arange(1200) // 100}])
+def test_too_little_data_gets_no_verdict(options):
+    assert "too little" in sn.audit(MEANS, planted("moved", **options), **QUICK).verdict
+
+
+def test_metrics_and_parts_agree_with_counting_by_hand():
+    task = planted("both", domains=("home", "away", "also home"))
+    results = {
+        metric: sn.audit(MEANS, task, metric=metric, **QUICK) for metric in ("accuracy", "balanced", "worst_group")
+    }
+    said, truth = results["accuracy"].report.predictions, task.ood_test.labels["label"].numpy()
+    recalls = [(said["acc_ood"][truth == k] == k).mean() for k in (0, 1)]
+    assert results["balanced"].report.acc_ood == pytest.approx(balanced_accuracy_score(truth, said["acc_ood"]))
+    assert results["worst_group"].report.acc_ood == pytest.approx(min(recalls)) != results["accuracy"].report.acc_ood
+    classes, domains = (results["accuracy"].table(name).set_index("name") for name in ("by_class", "by_domain"))
+    assert classes.acc_ood.tolist() == pytest.approx(recalls) and np.allclose(classes.rho, classes.b + classes.s)
+    assert (classes.acc_ood_low < classes.acc_ood).all() and (classes.acc_ood < classes.acc_ood_high).all()
+    home = task.id_test.labels["domain"].numpy() == task.class_names["domain"].index("home")
+    assert domains.acc_id["home"] == pytest.approx(
+        (said["acc_id"] == task.id_test.labels["label"].numpy())[home].mean()
+    )
+    assert domains.b["away"] == pytest.approx(results["accuracy"].report.b)
+
+
+def test_each_domain_in_turn_reads_each_image_once_and_matches_single_audits():
+    model, seen = nn.Sequential(MEANS), []
+    model.register_forward_hook(lambda _, inputs, output: seen.append(len(output)))
+    task = planted("moved", domains=("home", "away", "also home"))
+    turns = sn.audit(model, task, each_domain=True, **QUICK).table("each_domain").set_index("name")
+    assert 1200 <= sum(seen) < 1220
+    assert turns.b.to_dict() == {
+        name: sn.evaluate(MEANS, task.holding_out(name)).b for name in task.class_names["domain"]
+    }
+
+
+class Classifier(nn.Module):
+    """Says 'b' where a normalized image is red."""
+
+    def __init__(self):
+        super().__init__()
+        self.body, self.fc = MEANS, nn.Linear(3, 2)
+        self.fc.load_state_dict({"weight": torch.tensor([[-1.0, 0, 0], [1, 0, 0]]), "bias": torch.zeros(2)})
+
+    def forward(self, images):
+        return self.fc(self.body(images))
+
+
+def test_a_whole_classifier_is_warned_of_scored_and_mended(tmp_path):
+    model, task, options = Classifier(), planted("moved"), {"preprocess": lambda images: images - 0.5, **QUICK}
+    with pytest.warns(UserWarning, match="look like logits.*layer='body'"):
+        logits = sn.audit(model, task, **options)
+    result = sn.audit(model, task, layer="body", **options)
+    images, truth = task.ood_test.images[:] / 255, task.ood_test.labels["label"]
+    own = (model(images - 0.5).argmax(1) == truth).double().mean().item()
+    assert logits.to_dict()["own_head"]["acc_ood"]["value"] == result.to_dict()["own_head"]["acc_ood"]["value"] == own
+    assert model.training and result.report.acc_ood > 0.95 > logits.report.acc_ood
+    with pytest.warns(UserWarning, match="classes="):
+        assert (
+            sn.audit(model, task, layer="body", classes=["b", "a"], **options).to_dict()["own_head"]["acc_id"]["value"]
+            < 0.05
+        )
+    result.save(tmp_path / "head.safetensors")
+    model.fc = sn.load_head(tmp_path / "head.safetensors")
+    for scores in (model(images - 0.5), result.classifier(images)):
+        assert scores.argmax(1).tolist() == result.report.predictions["acc_ood"].tolist()
+    assert model.fc.classes == ["a", "b"]
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"layer": "bodi"}, "Did you mean 'body'"),
+        ({"metric": "f1"}, "Unknown metric"),
+        ({"classes": ["a", "c"]}, "Check 'b'"),
+        ({"layer": "body", "classes": ["a", "b", "c"]}, "lists 3 outputs"),
+        ({"preprocess": 3}, "must be a function"),
+        ({"layer": "body", "preprocess": lambda images: images * torch.nan}, "id_train's features are NaN"),
+    ],
+)
+def test_bad_options_are_refused(options, message):
+    with pytest.raises(ValueError, match=message):
+        sn.audit(Classifier(), planted("none", 200), **options)
+
+
+def test_the_untrained_control_keeps_nothing_of_a_transformer():
+    models = [nn.Sequential(nn.TransformerEncoderLayer(8, 2, 8), nn.BatchNorm1d(8)) for _ in range(2)]
+    for value in models[0].state_dict().values():
+        value += 1
+    one, other = (untrained(model, 0).state_dict() for model in models)
+    assert all(torch.equal(one[name], other[name]) for name in one) and models[0][1].running_mean.sum() == 8
+
+
+def test_a_task_with_folds_and_regions_can_be_audited(wilds_root):
+    task = sn.fmow(root=wilds_root)
+    result = sn.audit(MEANS, task, **QUICK)
+    assert result.report.to_dict() == sn.evaluate(MEANS, task).to_dict()
+    json.dumps(result.to_dict(), allow_nan=False)
+
+
+def test_names_stay_text_in_the_report(tmp_path, page):
+    names, domains = ("<b>x</b>", "$5 {{ 7 }} $"), ("<script>1</script>", "=1+1 $_$")
+    result = sn.audit(MEANS, task := planted("moved", 300, names, domains), each_domain=True, progress=False)
+    result.save(tmp_path / "audit")
+    assert json.loads((tmp_path / "audit/audit.json").read_text()) == result.to_dict()
+    assert result.table("controls").name.tolist() == ["untrained", "pixels"] and "not shown to beat" in result.verdict
+    page.goto((tmp_path / "audit/report.html").as_uri())
+    assert all(name in page.inner_text("body") for name in (*names, *domains)) and not page.locator("script").count()
+    assert sn.plot_task(task).png()  # matplotlib would refuse these as formulas
+
+
+def test_a_released_head_still_opens(tmp_path):
+    file = Path(__file__).parent / "released/format_1_head.safetensors"
+    head = sn.load_head(file)
+    assert head.classes == ["a", "b"] and head(torch.tensor([[0.5, 0.3, 0.5], [0.5, 0.7, 0.5]])).argmax(1).tolist() == [
+        0,
+        1,
+    ]
+    (tmp_path / "cut.safetensors").write_bytes(file.read_bytes()[:-4])
+    with pytest.raises(ValueError, match="damaged"):
+        sn.load_head(tmp_path / "cut.safetensors")
+
+
+def test_the_command_audits_a_folder(tmp_path, capsys):
+    write_folder(tmp_path / "data", *make())
+    (tmp_path / "mine.py").write_text(
+        "from torch import nn\ndef make(): return nn.Sequential(nn.AvgPool2d(6), nn.Flatten())"
+    )
+    command = ["audit", str(tmp_path / "data"), "--ood", "west", "--model", f"{tmp_path / 'mine.py'}:make", "--out"]
+    assert main([*command, str(tmp_path / "out.pdf")]) == 2 and ".html" in capsys.readouterr().err
+    assert main([*command, str(tmp_path / "out.json"), "--metric", "balanced"]) == 0
+    found = json.loads((tmp_path / "out.json").read_text())
+    assert found["metric"] == "balanced" and found["verdict"]["headline"] in capsys.readouterr().out
