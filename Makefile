@@ -5,14 +5,15 @@ CHAPTERS := nbs --skip-folder-re '^([_.]|tutorials)' --n-workers 2
 # Notebooks run with an empty run store, so that they really train, and leave yours alone.
 FRESH = home=$$(mktemp -d) && trap 'rm -rf "$$home"' EXIT && SHIFTNB_HOME=$$home
 
-.PHONY: lab test lint export check-export chapters pytest tutorials test-all outputs bench results search
+.PHONY: lab test lint export check-export chapters pytest integration tutorials test-all outputs
+.PHONY: bench atlas causes pacs results search
 
 lab: .venv/lab.stamp  ## open the tour
 	$(BIN)/jupyter lab --ServerApp.root_dir=. nbs/tutorials/01_tour.ipynb $(LAB_FLAGS)
 
 test: lint check-export chapters pytest
 
-test-all: test tutorials  ## adds paper scale, full-length training and clean installs
+test-all: test integration tutorials  ## adds paper scale, full-length training and clean installs
 	OMP_NUM_THREADS=1 $(BIN)/pytest -n 2 -m slow
 
 $(BIN)/python:
@@ -24,7 +25,7 @@ $(BIN)/python:
 	touch $@
 
 .venv/dev.stamp: settings.ini setup.py pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install -e ".[lab,wilds,cluster,dev]"
+	$(BIN)/python -m pip install -e ".[lab,wilds,models,cluster,dev]"
 	touch .venv/lab.stamp $@
 
 lint: .venv/dev.stamp
@@ -44,6 +45,10 @@ chapters: .venv/dev.stamp
 pytest: .venv/dev.stamp
 	OMP_NUM_THREADS=1 $(BIN)/pytest -n 2
 
+integration: .venv/dev.stamp  ## what waits for JupyterLab, UMAP's compiler or a model's download
+	$(FRESH) $(BIN)/nbdev-test nbs/views/embedding.ipynb --flags umap
+	OMP_NUM_THREADS=1 $(BIN)/pytest -n 2 -m integration
+
 tutorials: .venv/dev.stamp
 	$(FRESH) $(BIN)/nbdev-test nbs/tutorials --n-workers 0
 
@@ -53,7 +58,16 @@ outputs: .venv/dev.stamp  ## run every notebook, and save its outputs for readin
 bench: .venv/dev.stamp  ## close other programs first
 	$(BIN)/python -m benchmarks.speed
 
-results: .venv/dev.stamp  ## measure what results/runs.csv lacks, and redraw the tables and the README's picture
+atlas: .venv/dev.stamp  ## about three core-hours from nothing; it resumes
+	OMP_NUM_THREADS=1 $(BIN)/python -m benchmarks.atlas
+
+causes: .venv/dev.stamp  ## the experiments on the claims page
+	OMP_NUM_THREADS=1 $(BIN)/python -m benchmarks.causes
+
+pacs: .venv/dev.stamp  ## the case study
+	OMP_NUM_THREADS=1 $(BIN)/python -m benchmarks.pacs
+
+results: .venv/dev.stamp  ## write the docs' tables and pictures from the atlas and results/
 	$(BIN)/python -m benchmarks.results
 
 search: .venv/dev.stamp  ## the search behind the classroom recipes

@@ -1,4 +1,4 @@
-"""shiftnb's speed on two cores, beside its peers. A whole run rewrites the table in docs/results.md."""
+"""shiftnb's speed on two cores, beside its peers. Each part rewrites its rows in docs/results.md as it ends."""
 
 import argparse
 import json
@@ -16,7 +16,7 @@ from distributed import Client
 from torch import nn
 
 import shiftnb as sn
-from benchmarks import pages, peers
+from benchmarks import files, interaction, pages, peers
 from benchmarks.timing import Finding, by_turns, python, seconds
 from shiftnb.data.augment import FULL
 from shiftnb.training.step import Stepper, batches
@@ -169,27 +169,37 @@ def _to_the_end(start: Callable[[int], Iterator[Any]]) -> None:
     torch.cuda.synchronize()
 
 
-PARTS = {
-    part.__name__: part for part in (training, augmentation, start_up, scaling, subset, cluster, default_runs, cuda)
+_HERE = (training, augmentation, start_up, scaling, subset, cluster, default_runs, cuda)
+PARTS: dict[str, Callable[[], Iterator[Finding]]] = {part.__name__: part for part in _HERE} | {
+    "atlas": interaction.atlas,
+    "explorer": interaction.explorer,
+    "file_time": files.file_time,
+    "file_memory": files.file_memory,
 }
+FILE = pages.ROOT / "results/speed.json"
+
+
+def table(parts: dict[str, Any]) -> str:
+    """The measured rows, under the machine that measured them."""
+    rows: dict[str, list[list[str]]] = {}
+    for part in (parts[name] for name in PARTS if name in parts and parts[name]["rows"]):
+        rows.setdefault(part["machine"], []).extend(part["rows"])
+    header = ["Work", "Median (range)", "Target", "Met"]
+    return "\n\n".join(f"Measured on {machine}.\n\n{pages.table(header, each)}" for machine, each in rows.items())
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", nargs="+", choices=PARTS, help="measure just these, and leave the docs alone")
-    only = parser.parse_args().only
+    parser.add_argument("--only", nargs="+", choices=PARTS, help="measure just these, and keep the other rows")
+    names = parser.parse_args().only or PARTS
     torch.set_num_threads(2)
     print(pages.machine())
-    rows = []
-    for name in only or PARTS:
-        for finding in PARTS[name]():
-            rows.append(finding.cells())
-            print("{:<100} {:>28} {:>10} {}".format(*rows[-1]), flush=True)
-    if not only:
-        pages.fill(
-            "speed",
-            f"Measured on {pages.machine()}.\n\n" + pages.table(["Work", "Median (range)", "Target", "Met"], rows),
-        )
+    for name in names:
+        rows = [finding.cells() for finding in PARTS[name]()]
+        print(*("{:<100} {:>28} {:>10} {}".format(*row) for row in rows), sep="\n", flush=True)
+        parts = json.loads(FILE.read_text(encoding="utf-8")) | {name: {"machine": pages.machine(), "rows": rows}}
+        FILE.write_text(json.dumps(parts, indent=1, ensure_ascii=False) + "\n", encoding="utf-8")
+        pages.fill("speed", table(parts))
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 import os
 from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
 import torch
@@ -58,6 +59,12 @@ def page(chromium):
     with browsers.tab(chromium) as (page, faults):
         yield page
     assert faults == []
+
+
+@pytest.fixture
+def no_background(monkeypatch):
+    """The explorer starts no process for UMAP, so its points stay PCA's."""
+    monkeypatch.setattr("shiftnb.views.explorer.Background", Mock())
 
 
 @pytest.fixture(scope="session")

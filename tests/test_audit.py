@@ -126,6 +126,19 @@ def test_bad_options_are_refused(options, message):
         sn.audit(Classifier(), planted("none", 200), **options)
 
 
+@pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore::FutureWarning")
+def test_scripted_half_precision_and_single_logit_models():
+    task, body = planted("moved", 400), nn.Sequential(nn.Conv2d(3, 3, 1), nn.BatchNorm2d(3), MEANS).eval()
+    assert sn.audit(torch.jit.script(body), task, progress=False).report.b == sn.evaluate(body, task).b
+    half = sn.audit(body.half(), task, preprocess=lambda images: images - torch.full((3, 1, 1), 0.5), **QUICK)
+    assert half.classifier(torch.rand(2, 3, 6, 6)).shape == (2, 2)
+    single = nn.Sequential(MEANS, nn.Linear(3, 1))
+    single[1].load_state_dict({"weight": torch.tensor([[9.0, 0, 0]]), "bias": torch.tensor([-4.5])})
+    with pytest.warns(UserWarning, match="logits"):
+        assert sn.audit(single, task, **QUICK).to_dict()["own_head"]["acc_id"]["value"] > 0.9
+    assert sn.audit(single, task, layer="0", **QUICK).to_dict()["own_head"]["acc_id"]["value"] > 0.9
+
+
 def test_the_untrained_control_keeps_nothing_of_a_transformer():
     models = [nn.Sequential(nn.TransformerEncoderLayer(8, 2, 8), nn.BatchNorm1d(8)) for _ in range(2)]
     for value in models[0].state_dict().values():
@@ -146,7 +159,7 @@ def test_names_stay_text_in_the_report(tmp_path, page):
     result = sn.audit(MEANS, task := planted("moved", 300, names, domains), each_domain=True, progress=False)
     result.save(tmp_path / "audit")
     assert json.loads((tmp_path / "audit/audit.json").read_text()) == result.to_dict()
-    assert result.table("controls").name.tolist() == ["untrained", "pixels"] and "not shown to beat" in result.verdict
+    assert result.table("controls").name.tolist() == ["pixels"] and "not shown to beat" in result.verdict
     page.goto((tmp_path / "audit/report.html").as_uri())
     assert all(name in page.inner_text("body") for name in (*names, *domains)) and not page.locator("script").count()
     assert sn.plot_task(task).png()  # matplotlib would refuse these as formulas

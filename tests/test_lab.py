@@ -13,9 +13,9 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from benchmarks.browsers import KERNEL_IDLE, LAB_FLAGS, QUIET
+
 ROOT = Path(__file__).parent.parent
-QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
-KERNEL_IDLE = "window.jupyterapp?.shell.currentWidget?.sessionContext?.session?.kernel?.status === 'idle'"
 
 
 @pytest.fixture
@@ -26,8 +26,7 @@ def tour_url(tmp_path):
     with socket.socket() as free:
         free.bind(("127.0.0.1", 0))
         port = free.getsockname()[1]
-    flags = f"--no-browser --allow-root --ip=127.0.0.1 --port={port} --expose-app-in-browser --LabApp.news_url=None"
-    flags += " --LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate --LabApp.extension_manager=readonly"
+    flags = " ".join([*LAB_FLAGS, f"--port={port}"])
     command = ["make", "-o", ".venv/lab.stamp", "lab", f"BIN={Path(sys.executable).parent}", f"LAB_FLAGS={flags}"]
     env = os.environ | {name: str(tmp_path / name) for name in ("JUPYTER_RUNTIME_DIR", "JUPYTER_CONFIG_DIR")}
     server = subprocess.Popen(command, cwd=tmp_path, env=env, start_new_session=True)

@@ -52,6 +52,8 @@ def test_every_form_of_array_gives_the_clean_task(clean, images):
     [
         ({"images": IMAGES / 127.5 - 1}, "normalized"),
         ({"images": np.full(IMAGES.shape, np.nan)}, "from nan"),
+        ({"images": IMAGES.astype(np.uint16) * 16}, "12 bits"),
+        ({"images": IMAGES[..., [0, 1, 2, 0]]}, "fourth channel"),
         ({"images": IMAGES[:, :3]}, "only C is"),
         ({"labels": LABELS[1:]}, "60 images, and labels of shape"),
         ({"labels": [None, *LABELS[1:]]}, "Row 0 has no label"),

@@ -78,6 +78,7 @@ def test_a_workbook_gives_what_it_shows(folder, rows, clean):
         (["01/007/0.png", "7", "01"], "row 50, names '01/007/0.png', and so does row 2"),
         (["x.png", "", "01"], "row 50, has no label"),
         (["x.png", "7"], "row 50, has no domain"),
+        (['"x.png', "7", "01"], "row 50, cannot be read"),
         (["a", "b.png", "7", "01"], "row 50, has more cells"),
     ],
 )

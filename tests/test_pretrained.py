@@ -6,6 +6,7 @@ from PIL import Image
 
 import shiftnb as sn
 from benchmarks.pacs import MODELS, sample
+from shiftnb.evaluation.tap import Tap
 
 from .conftest import lacking
 from .own_data import three_ways
@@ -45,6 +46,13 @@ def test_pacs_gives_one_report_as_arrays_a_folder_and_a_table(model, tmp_path):
         sn.audit(model, task, controls=False).to_dict() for task in three_ways(tmp_path, sample(2), "photo")
     )
     assert others == [first, first] and first["model"] == model.name and first["overall"]["acc_ood"]["value"] > 1 / 6
+
+
+def test_its_layers_can_be_read_and_a_second_preprocessing_is_refused(model):
+    layer = {"timm": "network.layer1", "facebook": "network.embeddings"}[model.name.partition("/")[0]]
+    assert Tap(model, layer=layer)(torch.rand(2, 3, 48, 48)).shape in ((2, 64), (2, 384))
+    with pytest.raises(ValueError, match="its own preprocessing"):
+        model(torch.randn(2, 3, 48, 48))
 
 
 def test_an_unknown_model_is_named():

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import shiftnb as sn
-from benchmarks import pages, results
+from benchmarks import pages
 from shiftnb.objectives.registry import OBJECTIVES
 from shiftnb.training import paper
 from shiftnb.training.recipes import TUNED, classroom_recipe
@@ -29,13 +29,6 @@ def test_each_recipe_won_a_search_of_six_trials(dataset, objective):
 def test_objectives_share_an_encoder_and_an_augmentation(dataset):
     recipes = [classroom_recipe(dataset, cls) for cls in OBJECTIVES.values()]
     assert len({(r.architecture, r.width, r.n_features, r.augmentation, r.steps, r.batch_size) for r in recipes}) == 1
-
-
-def test_the_results_page_is_of_todays_recipes():
-    rows = results.current_rows()
-    assert list(rows) == results.cells(), "run `make results`"
-    for table in results.tables(pd.DataFrame(rows.values())).values():
-        assert table in pages.PAGE.read_text(encoding="utf-8"), "run `make results`"
 
 
 @pytest.mark.parametrize("dataset", paper.CHOSEN)
@@ -63,7 +56,7 @@ def test_a_diverged_trial_does_not_end_the_search(small):
 @pytest.mark.slow
 def test_the_finding_holds_when_trained_afresh():
     def mean(objective, r_id):
-        tasks = [sn.cdsprites(r_id, seed=seed) for seed in results.SEEDS]
+        tasks = [sn.cdsprites(r_id, seed=seed) for seed in range(3)]
         runs = [(sn.train(task, objective, seed=task.seed, progress=False), task) for task in tasks]
         rows = [sn.evaluate(*run).to_dict() | {"color": sn.evaluate(*run, target="color").acc_ood} for run in runs]
         return pd.DataFrame(rows).mean()

@@ -22,7 +22,7 @@ from .pairing import find_pairing
 
 Codes = NDArray[np.int64]
 
-# %% ../../nbs/data/dealing.ipynb #905881f0
+# %% ../../nbs/data/dealing.ipynb #bb2a9e15
 def as_name(value: Any) -> str:
     "A label, domain or group as text."
     value = value.item() if hasattr(value, "item") else value
@@ -102,6 +102,13 @@ def make_sheet(columns: Mapping[str, Sequence[str]], where: Callable[[int], str]
                 "If they are one, spell them alike.",
                 stacklevel=2,
             )
+    free = np.array(parts) == FREE
+    if len(gaps := np.flatnonzero(free & np.isin(domains, domains[~free]))):  # as merged cells leave them
+        warnings.warn(
+            f"{where(int(gaps[0]))} has no split, though other rows of its domain do. {len(gaps):,} such rows are "
+            "dealt at random.",
+            stacklevel=2,
+        )
     return Sheet(labels, label_names, domains, domain_names, groups, group_names, np.array(parts, dtype=np.int64))
 
 # %% ../../nbs/data/dealing.ipynb #ec2104a5

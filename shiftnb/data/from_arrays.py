@@ -16,13 +16,13 @@ from .dealing import as_name, check_size, make_sheet
 from .own_task import fingerprint, own_task
 from .task import Task
 
-# %% ../../nbs/data/from_arrays.ipynb #75f5ddf8
+# %% ../../nbs/data/from_arrays.ipynb #123e3916
 def _bytes(pixels: Any) -> Any:
     low, high = pixels.min(), pixels.max()
     floats = pixels.dtype.kind in "fb"
     top = 65_535 if pixels.dtype == np.uint16 else 1 if floats and not high > 1.001 else 255
     whole = top == 1 or not floats or all(np.array_equal(part, part.round()) for part in pixels)
-    if not (low >= -0.001 and high <= top + 0.001 and whole) or (top == 65_535 and high <= 255):
+    if not (low >= -0.001 and high <= top + 0.001 and whole):
         raise ValueError(
             f"images is {pixels.dtype} from {low:g} to {high:g}. Give uint8 from 0 to 255, or floats from 0 to 1. "
             "If they are normalized for a model, undo that, and pass it to the audit as preprocess=."
@@ -48,6 +48,10 @@ def as_images(images: Any) -> Tensor:
     pixels = np.moveaxis(pixels, -1, 1) if last else pixels
     tensor = torch.from_numpy(np.array(pixels, order="C") if pixels.dtype == np.uint8 else _bytes(pixels))
     if tensor.shape[1] == 4:  # on white, as for files
+        if (tensor[:, 3] % 255).count_nonzero() > tensor[:, 3].numel() / 2:
+            raise ValueError(
+                "The images' fourth channel does not look like transparency. Give three, as in images[..., :3]."
+            )
         tensor = torch.stack([255 - ((255 - each[:3]) * (each[3:] / 255)).round().byte() for each in tensor])
     return tensor.expand(-1, 3, -1, -1)
 

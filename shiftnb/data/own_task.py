@@ -61,7 +61,7 @@ def dealt(name: str, whole: Split, sheet: Sheet, ood: Sequence[str], r_id: float
         r_id=r_id, achieved_r_id=achieved, whole=whole, sheet=sheet, rows=rows, ood=ood, **splits,
     )  # fmt: skip
 
-# %% ../../nbs/data/own_task.ipynb #69b82d4e
+# %% ../../nbs/data/own_task.ipynb #2dfb419f
 _BUILT_IN = ("cdsprites", "mnist_cifar", "camelyon17", "fmow")
 
 
@@ -82,6 +82,12 @@ def own_task(
     with warnings.catch_warnings(action="ignore"):  # the real deal will warn
         deal(sheet, names, r_id, seed)
     images, prints = load()
+    if (brightest := int(images[torch.linspace(0, len(images) - 1, 64).long()].max())) <= 16:
+        raise ValueError(
+            f"The images are all but black: in a sample of them, no pixel is above {brightest} of 255. If they hold 8 "
+            "or "
+            "12 bits in a 16-bit type, scale them to fill its range."
+        )
     order = np.lexsort(
         (
             sheet.parts,

@@ -18,29 +18,37 @@ from zipfile import BadZipFile, ZipFile
 
 from .dealing import as_name, check_size
 
-# %% ../../nbs/data/spreadsheets.ipynb #bd4e306e
+# %% ../../nbs/data/spreadsheets.ipynb #3681aae1
 REQUIRED, OPTIONAL = ("path", "label", "domain"), ("group", "split")
 HEADER_WITHIN, MAX_BYTES = 50, 500_000_000
-Rows = Iterator[tuple[int, list[str]]]  # each with the number that an editor shows
+Rows = Iterator[tuple[int, list[str]]]  # each with the number that a spreadsheet shows
+
+
+def _is_header(cells: list[str]) -> bool:
+    return set(REQUIRED) <= {cell.lower() for cell in cells}
 
 
 def _header(rows: Rows) -> list[str] | None:
     "Read up to the header, and give it."
-    for _, cells in islice(rows, HEADER_WITHIN):
-        if set(REQUIRED) <= set(names := [cell.lower() for cell in cells]):
-            return names
-    return None
+    return next(
+        ([cell.lower() for cell in cells] for _, cells in islice(rows, HEADER_WITHIN) if _is_header(cells)), None
+    )
 
 
 def _text_rows(path: Path, text: str, separator: str) -> Rows:
-    reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
-    try:
-        for cells in reader:
-            yield reader.line_num, [as_name(cell) for cell in cells]
-    except csv.Error as error:
-        raise ValueError(
-            f"{path}, row {reader.line_num}, cannot be read ({error}). Look for an unclosed quote."
-        ) from None
+    lines, number = io.StringIO(text, newline=""), 0
+    for strict in (False, True):  # below the header, a quote that is left open would swallow rows
+        try:
+            for row in csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict):
+                yield (number := number + 1), (cells := [as_name(cell) for cell in row])
+                if not strict and _is_header(cells):
+                    break
+        except csv.Error as error:
+            if strict:
+                raise ValueError(
+                    f"{path}, row {number + 1}, cannot be read ({error}). Look for a stray quote."
+                ) from None
+            return
 
 
 def _shown(cell: Any) -> str:

@@ -19,7 +19,7 @@ from torch import Tensor, nn
 from ..data.images import Images, in_order
 from ..devices import borrowed_randomness, reseed
 
-# %% ../../nbs/evaluation/features.ipynb #a3ad8eae
+# %% ../../nbs/evaluation/features.ipynb #60dfdc09
 def device_of(module: nn.Module) -> torch.device:
     "Where the module's weights are."
     return next(chain(module.parameters(), module.buffers()), torch.empty(0)).device
@@ -28,7 +28,9 @@ def device_of(module: nn.Module) -> torch.device:
 @contextmanager
 def frozen(module: nn.Module) -> Iterator[None]:
     "Evaluation mode, no gradients and fixed randomness, all undone afterward."
-    modes = [(each, each.training) for each in module.modules()]
+    modes = [
+        (each, each.training) for each in module.modules() if hasattr(each, "training")
+    ]  # a frozen script has none
     try:
         module.eval()
         with torch.no_grad(), borrowed_randomness(device_of(module)):
@@ -38,10 +40,13 @@ def frozen(module: nn.Module) -> Iterator[None]:
         for each, training in modes:
             each.training = training
 
-# %% ../../nbs/evaluation/features.ipynb #f3639083
+# %% ../../nbs/evaluation/features.ipynb #2e3e44c9
 def encoder_of(model: object) -> nn.Module:
     "The model itself if it is a module that can be called, or else its `.encoder`."
-    runs = isinstance(model, nn.Module) and type(model).forward is not nn.Module.forward
+    runs = (
+        isinstance(model, nn.Module)
+        and getattr(getattr(model, "forward", None), "__func__", None) is not nn.Module.forward
+    )
     encoder = model if runs else getattr(model, "encoder", model)
     if not isinstance(encoder, nn.Module):
         raise ValueError(

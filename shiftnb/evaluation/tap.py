@@ -15,13 +15,15 @@ from torch import Tensor, nn
 from ..checks import check_name
 from .features import encoder_of
 
-# %% ../../nbs/evaluation/tap.ipynb #82451591
+# %% ../../nbs/evaluation/tap.ipynb #058bba5d
 def as_features(output: Any) -> Any:
-    "N×D, from a layer's N×D, N×tokens×D or N×D×H×W. Of several outputs, the first is taken."
+    "N×D, from a layer's N×D, N×tokens×D, N×D×H×W or, as in Swin, N×H×H×D. Of several outputs, the first is taken."
     if isinstance(output, dict | tuple | list) and output:
         output = next(iter(output.values() if isinstance(output, dict) else output))
     if not isinstance(output, Tensor) or output.ndim not in (2, 3, 4):
         return output  # for `count_features` to explain
+    if output.ndim == 4 and output.shape[1] == output.shape[2] != output.shape[3] > 1:
+        return output.mean((1, 2))
     return output.clone() if output.ndim == 2 else output.mean(1) if output.ndim == 3 else output.mean((2, 3))
 
 
@@ -38,12 +40,16 @@ class Tap(nn.Module):
         super().__init__()
         if preprocess is not None and not callable(preprocess):
             raise ValueError(f"preprocess must be a function of a batch of images, but it is {preprocess!r:.60}.")
+        if layer is not None and isinstance(model, torch.jit.ScriptModule):
+            raise ValueError("A TorchScript model's layers cannot be read. Give the original module, or script a part.")
         if layer is not None:
             check_name("layer", layer, [name for name, _ in model.named_modules() if name])
         self.model, self.preprocess, self.layer, self.answers = model, preprocess, layer, answers
 
     def _once(self, images: Tensor) -> Any:
-        given = images if self.preprocess is None else self.preprocess(images)
+        given = images if self.preprocess is None else self.preprocess(images.float())
+        if isinstance(given, Tensor) and given.is_floating_point():
+            given = given.to(images.dtype)  # which is the model's
         if self.layer is None:
             return as_features(self.model(given))
         seen: list[Any] = []
@@ -56,11 +62,11 @@ class Tap(nn.Module):
         return torch.cat([seen[-1], as_features(output)], dim=1) if self.answers else seen[-1]
 
     def forward(self, images: Tensor) -> Any:
-        parts = [self._once(part) for part in images.split(32)]  # since `preprocess` may make them far larger
+        parts = [self._once(part) for part in images.split(16)]  # since `preprocess` may make them far larger
         return torch.cat(parts) if len(parts) > 1 else parts[0]
 
 
 def tapped(model: object, preprocess: Callable[[Tensor], Any] | None, layer: str | None) -> nn.Module:
-    "The encoder of a `Run` or a module, behind a `Tap` if it needs one."
+    "The encoder of a `Run` or a module, behind a `Tap` if it is asked for."
     encoder = encoder_of(model)
     return encoder if preprocess is None and layer is None else Tap(encoder, preprocess, layer)

@@ -5,10 +5,9 @@
 # %% auto #0
 __all__ = ['DRAWS', 'AUDIT_FORMAT', 'label_curve', 'findings', 'against', 'judged', 'files_for', 'Audit', 'audit']
 
-# %% ../../nbs/experiments/audit.ipynb #4cbad2f7
+# %% ../../nbs/experiments/audit.ipynb #04bfdabb
 import json
 import os
-import warnings
 from collections.abc import Callable, Mapping, Sequence
 from copy import deepcopy
 from dataclasses import dataclass
@@ -24,6 +23,7 @@ from ..data.own_task import OwnTask
 from ..data.task import Task, check_task
 from ..evaluation.breakdown import by_class, by_domain, estimate, estimates, marks_of, scored_by, scores
 from ..evaluation.budget import accuracy_with_few, budgets_for, marks_with_few
+from ..evaluation.decomposition import Encoded
 from ..evaluation.evaluate import name_of, title_of
 from ..evaluation.features import encoder_of
 from ..evaluation.probe import Probe, probe, read, splits_to_read
@@ -39,7 +39,7 @@ from ..models.pretrained import load_model
 if TYPE_CHECKING:
     import pandas as pd
 
-# %% ../../nbs/experiments/audit.ipynb #e1f96ff7
+# %% ../../nbs/experiments/audit.ipynb #8367292c
 DRAWS = 5
 
 
@@ -61,19 +61,21 @@ def _new_head(seen: Probe, report: Report) -> NDArray[np.float64]:
     return np.asarray(scores(seen, split, pairs[1::2]).mean(axis=1))
 
 
+def _images_behind(test: Encoded, metric: str) -> float:
+    "How many images a score rests on. A mean over classes is as noisy as their harmonic mean size says."
+    if test.strata is None:
+        return len(test.labels)
+    sizes = np.unique(test.strata[test.strata >= 0], return_counts=True)[1]
+    return float(sizes.min() if metric == "worst_group" else len(sizes) ** 2 / (1 / sizes).sum())
+
+
 def findings(seen: Probe, report: Report) -> dict[str, Any]:
     "What a verdict needs: the six figures, s against an ID head with equally few labels, and the sizes."
     task, n = seen.task, len(seen.task.ood_train)
     marks = [marks_with_few(seen, task.target, n, "id", draw) for draw in range(DRAWS if n < len(task.id_train) else 1)]
     equally_few = scores(seen, "id_test", marks).mean(axis=1)
     tests = [seen.split(name, task.target) for name in ("id_test", "ood_test")]
-    worst = task.metric == "worst_group"
-    counts = [
-        np.unique(t.strata[t.strata >= 0], return_counts=True)[1].min()
-        if worst and t.strata is not None
-        else len(t.labels)
-        for t in tests
-    ]
+    counts = [_images_behind(each, task.metric) for each in tests]
     return {
         "task": str(task), "metric": task.metric, "chance": report.chance, "overall": estimates(report),
         "acc_id_matched": estimate(equally_few), "s_matched": estimate(equally_few - _new_head(seen, report)),
@@ -97,7 +99,7 @@ def judged(found: dict[str, Any]) -> dict[str, Any]:
     kind, sentences = verdict(found)
     return found | {"verdict": {"kind": kind, "headline": HEADLINES[kind], "sentences": sentences}}
 
-# %% ../../nbs/experiments/audit.ipynb #6752ff07
+# %% ../../nbs/experiments/audit.ipynb #219211eb
 AUDIT_FORMAT = 1
 _FILES = {".html": "report.html", ".json": "audit.json", ".safetensors": "head.safetensors"}
 
@@ -133,7 +135,7 @@ class Audit:
     @property
     def classifier(self) -> nn.Module:
         "A copy of the model with the new head, from N×3×H×W floats in [0, 1] to a score for each of `head.classes`."
-        encoder = deepcopy(self._encoder)
+        encoder = deepcopy(self._encoder).float()
         return nn.Sequential(encoder, deepcopy(self.head).to(next(encoder.parameters(), self.head.weight))).eval()
 
     def table(self, part: str) -> "pd.DataFrame":
@@ -174,7 +176,7 @@ class Audit:
 
         return audit_text(self._found, self.report)
 
-# %% ../../nbs/experiments/audit.ipynb #ed4b3e99
+# %% ../../nbs/experiments/audit.ipynb #11d12f78
 def _rounds(task: Task, metric: str | None, each_domain: bool) -> dict[str, OwnTask]:
     if not check_flag("each_domain", each_domain):
         return {}
@@ -213,7 +215,8 @@ def audit(
     tap, width, answers = reader(network, preprocess, layer, task, len(order))
     if classes is not None and not answers:
         raise ValueError(
-            f"classes lists {len(order)} outputs, but the model does not give that many. Check it, or leave it out."
+            f"classes lists {len(order)} outputs, but the model does not give that many. Check it, or leave it out. A "
+            "model that is loaded by name has no classifier."
         )
 
     bar, encoder = name_of(model) if progress else None, Tap(network, preprocess, layer)
@@ -228,17 +231,10 @@ def audit(
     found: dict[str, Any] = {"format": AUDIT_FORMAT, "model": name_of(model), "layer": layer, "n_features": width}
     found |= findings(seen, report)
     found |= {"by_class": by_class(seen, report), "by_domain": by_domain(seen, report), "budget": label_curve(seen)}
-    found["own_head"] = (
-        own_head(Probe(task, {name: each[:, -len(order) :] for name, each in outputs.items()}), order)
-        if answers
-        else None
-    )
-    if answers and found["own_head"]["acc_id"]["high"] < report.acc_id - 0.25:
-        warnings.warn(
-            "The model's own head does far worse at home than a new one. If its outputs are not in the order "
-            f"{list(task.class_names[task.target])!r:.200}, pass their order as classes=.",
-            stacklevel=2,
-        )
+    found["own_head"] = None
+    if answers:
+        said = Probe(task, {name: each[:, -answers:] for name, each in outputs.items()})
+        found["own_head"] = own_head(said, order, report.acc_id)
     for name, control in control_encoders(encoder, task.seed).items() if controls else ():
         found["controls"][name] = against(seen, report, probe(control, task, progress=name if progress else None))
     found["each_domain"] = []

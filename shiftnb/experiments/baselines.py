@@ -15,7 +15,7 @@ from ..devices import borrowed_randomness, reseed
 from ..evaluation.features import device_of
 from ..objectives.controls import Thumbnail
 
-# %% ../../nbs/experiments/baselines.ipynb #a83dbae3
+# %% ../../nbs/experiments/baselines.ipynb #fa774da3
 def untrained(model: nn.Module, seed: int) -> nn.Module:
     "A copy of the model, with fresh random weights."
     copy, cpu = deepcopy(model).cpu(), torch.device("cpu")
@@ -26,11 +26,14 @@ def untrained(model: nn.Module, seed: int) -> nn.Module:
                 weight.normal_(std=0.02)
             else:
                 weight.fill_("bias" not in name)
+        for name, buffer in copy.named_buffers():
+            if name.endswith(("running_mean", "running_var")):
+                buffer.fill_(name.endswith("var"))
         for module in copy.modules():
             getattr(module, "reset_parameters", int)()
     return copy.to(device_of(model))
 
 
 def control_encoders(model: nn.Module, seed: int) -> dict[str, nn.Module]:
-    "The two controls for this encoder."
-    return {"untrained": untrained(model, seed), "pixels": Thumbnail()}
+    "The two controls for this encoder. Without weights that we can reach, it has no untrained form."
+    return ({"untrained": untrained(model, seed)} if list(model.parameters()) else {}) | {"pixels": Thumbnail()}

@@ -167,9 +167,9 @@ CLAIMS = [
     *_wilds("fmow"),
 ]
 
-# %% ../../nbs/experiments/claims.ipynb #415c04c8
+# %% ../../nbs/experiments/claims.ipynb #08b7709c
 def judge(results: pd.DataFrame) -> pd.DataFrame:
-    "A row for each claim: the paper's figure, that of these results with its range over seeds, and the verdict."
+    "A row for each claim, with the paper's figure, that of these results with its range over seeds, and the verdict."
     rows, theirs = [], published()
     for claim in CLAIMS:
         paper, ours = claim.values(theirs), claim.values(results)

@@ -23,7 +23,7 @@ from ..evaluation.features import count_features
 from ..evaluation.probe import Probe
 from ..evaluation.tap import Tap
 
-# %% ../../nbs/experiments/own_head.ipynb #5d6eb91c
+# %% ../../nbs/experiments/own_head.ipynb #04674464
 def _last_layers(model: nn.Module, encoder: nn.Module, task: Task) -> tuple[str | None, bool]:
     "The layer that runs before the last linear one, and whether the model ends in a classifier by name."
     calls: list[tuple[str, nn.Module]] = []
@@ -45,29 +45,34 @@ def _last_layers(model: nn.Module, encoder: nn.Module, task: Task) -> tuple[str 
 
 
 def reader(
-    model: nn.Module, preprocess: Callable[[Tensor], Any] | None, layer: str | None, task: Task, n_classes: int
-) -> tuple[Tap, int, bool]:
-    "What to run over the images, how many of its outputs are features, and whether it gives the model's answers."
-    plain = Tap(model, preprocess, layer)
+    model: nn.Module,
+    preprocess: Callable[[Tensor], Any] | None,
+    layer: str | None,
+    task: Task,
+    n_classes: int,
+    scoring: bool = True,
+) -> tuple[Tap, int, int]:
+    "What to run over the images, how many of its first outputs are features, and how many of its last are answers."
+    plain, logits = Tap(model, preprocess, layer), (n_classes, 1) if n_classes == 2 else (n_classes,)
     width = count_features(plain, task.id_train.images)
-    if layer is not None and width != n_classes:
+    if layer is not None and width not in logits:
         both = Tap(model, preprocess, layer, answers=True)
         try:
-            answers = count_features(both, task.id_train.images) - width == n_classes
+            answers = count_features(both, task.id_train.images) - width
         except ValueError:  # its output is no row of scores
-            answers = False
-        return both if answers else plain, width, answers
+            answers = 0
+        return (both, width, answers) if scoring and answers in logits else (plain, width, 0)
     before, named = _last_layers(model, plain, task)
-    if width == n_classes or named:
-        why = "one for each class" if width == n_classes else "from its classifier layer"
+    if width in logits or named:
+        why = f"as a classifier of {n_classes} classes would" if width in logits else "from its classifier layer"
         warnings.warn(
-            f"The model gives {width} numbers, {why}, so these features look like logits, and s will come out too "
+            f"The model gives N×{width}, {why}, so these features look like logits, and s will come out too "
             f"large. Read an earlier layer, as in layer={before or 'NAME'!r}.",
             stacklevel=3,
         )
-    return plain, width, width == n_classes and layer is None
+    return plain, width, width if width in logits and layer is None else 0
 
-# %% ../../nbs/experiments/own_head.ipynb #da06cfac
+# %% ../../nbs/experiments/own_head.ipynb #c48e999f
 def output_order(task: Task, classes: Sequence[Any] | None) -> list[int]:
     "For each of the model's outputs, the number of its class in the task, or -1."
     names = [as_name(name) for name in task.class_names[task.target]]
@@ -80,11 +85,20 @@ def output_order(task: Task, classes: Sequence[Any] | None) -> list[int]:
     return [names.index(name) if name in names else -1 for name in given]
 
 
-def own_head(answers: Probe, order: list[int]) -> dict[str, Estimate]:
-    "The accuracies of a model's own answers, which are this probe's features."
-    found = {}
+def own_head(answers: Probe, order: list[int], expected: float) -> dict[str, Estimate]:
+    "The accuracies of a model's own answers, which are this probe's features. We `expected` about so much at home."
+    found, names = {}, list(answers.task.class_names[answers.task.target])
+    middle = 0.5 if all(each.min() >= 0 and each.max() <= 1 for each in answers.features.values()) else 0
     for name, split in (("acc_id", "id_test"), ("acc_ood", "ood_test")):
         part = answers.split(split, answers.task.target)
-        right = np.array(order)[part.features.argmax(axis=1)] == part.labels
+        chosen = part.features.argmax(axis=1) if part.features.shape[1] > 1 else 1 * (part.features[:, 0] > middle)
+        right = np.array(order)[chosen] == part.labels
         found[name] = scores(answers, split, [Marks(right, np.ones(len(right), dtype=bool))])[:, 0]
+    doubtful = names != sorted(names)  # torchvision's ImageFolder would put "10" before "2"
+    if found["acc_id"][0] < expected - (0.05 if doubtful else 0.25):
+        warnings.warn(
+            "The model's own head does worse at home than a new one. If its outputs are not in the order "
+            f"{[names[k] if k >= 0 else '?' for k in order]!r:.200}, pass their order as classes=.",
+            stacklevel=3,
+        )
     return {name: estimate(each) for name, each in (found | {"rho": found["acc_id"] - found["acc_ood"]}).items()}

@@ -11,14 +11,15 @@ from typing import Any
 
 from ..evaluation.breakdown import Estimate
 
-# %% ../../nbs/experiments/verdict.ipynb #ef9c58b7
-FEWEST_IMAGES, FEWEST_GROUPS = 30, 5
+# %% ../../nbs/experiments/verdict.ipynb #e8838db2
+FEWEST_IMAGES, FEWEST_GROUPS = 30, 10
 HEADLINES = {
     "too_little_data": "There is too little test data for a verdict.",
     "no_drop": "No drop is shown.",
-    "head": "It is the head: a new one helps, and no other cause is shown.",
+    "head": "It is mostly the head, and no other cause is shown.",
+    "partly_head": "A new head wins back part of the drop. No cause is shown for the rest.",
     "both": "A new head helps, but it is not only the head.",
-    "not_head": "A new head is not shown to help. The loss lies elsewhere.",
+    "not_head": "A new head is not shown to help. Some of the loss lies elsewhere.",
     "unclear": "There is a drop, but these data cannot say where it comes from.",
 }
 
@@ -36,7 +37,8 @@ def _rest(overall: Mapping[str, Estimate], matched: Estimate, labels: int) -> st
     if matched["low"] <= 0:
         return f"{left}. {against}, so few labels could explain it. Label more before you blame the encoder."
     return (
-        f"{left}. {against}, so few labels do not explain it. Either the features suit the new images less, or those "
+        f"{left}. {against}, so few labels do not explain all of it. Either the features suit the new images less, or "
+        "those "
         "are harder. Another encoder may or may not do better: audit one to find out."
     )
 
@@ -45,6 +47,13 @@ def _cautions(found: Mapping[str, Any]) -> list[str]:
     overall, said = found["overall"], []
     if found["metric"] != "worst_group" and overall["acc_id"]["low"] <= found["chance"]:
         said.append("The model is not shown to beat chance even at home, so a small drop is no sign of robustness.")
+    if found["metric"] == "worst_group":
+        said.append(
+            "The worst of many small groups looks worse than it is, and the intervals do not allow for that. It can "
+            "hide or feign a drop, so compare with the balanced metric."
+        )
+    if (found["fewest_groups"] or FEWEST_IMAGES) < FEWEST_IMAGES:
+        said.append(f"One test set has only {found['fewest_groups']} groups, so the intervals are somewhat too narrow.")
     for name, control in found["controls"].items():
         if control["lead"]["low"] <= 0:
             said.append(
@@ -75,13 +84,8 @@ def verdict(found: Mapping[str, Any]) -> tuple[str, list[str]]:
         f"{_points(overall['b'])}, so it is {'' if mended else 'not '}shown to help."
     )
     rest = [_rest(overall, matched, min(sizes["id_train"], sizes["ood_train"]))] if dropped else []
-    kind = (
-        "no_drop"
-        if not dropped
-        else ("both" if lasting else "head")
-        if mended
-        else "not_head"
-        if lasting
-        else "unclear"
-    )
+    kinds = {(True, True): "both", (True, False): "head", (False, True): "not_head", (False, False): "unclear"}
+    kind = kinds[mended, lasting] if dropped else "no_drop"
+    if kind == "head" and overall["b"]["low"] <= overall["s"]["high"]:
+        kind = "partly_head"
     return kind, [drop, head, *rest, *_cautions(found)]

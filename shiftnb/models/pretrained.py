@@ -17,7 +17,7 @@ from torch import Tensor, nn
 
 from ..devices import pick_device
 
-# %% ../../nbs/models/pretrained.ipynb #cfb5cae9
+# %% ../../nbs/models/pretrained.ipynb #a1d712f2
 class Pretrained(nn.Module):
     "A named network behind its own preprocessing. `prepare` takes uint8 images."
 
@@ -26,8 +26,12 @@ class Pretrained(nn.Module):
         self.name, self.network, self.prepare, self.pooled = name, network, prepare, pooled
 
     def _features(self, images: Tensor) -> Tensor:
+        if images.min() < -0.01 or images.max() > 1.01:
+            raise ValueError(
+                f"{self.name} brings its own preprocessing, and takes floats from 0 to 1. Leave preprocess= out."
+            )
         weight = next(self.network.parameters())
-        output = self.network(self.prepare((255 * images.float()).round().byte()).to(weight))
+        output = self.network(self.prepare((255 * images.float().clamp(0, 1)).round().byte()).to(weight))
         if isinstance(output, Tensor):
             return output
         if self.pooled and getattr(output, "pooler_output", None) is not None:

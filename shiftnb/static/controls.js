@@ -64,9 +64,9 @@ function controls(change, send) {
   const parts = {
     dataset: menu("dataset", "Dataset", change),
     target: menu("target", "Predict", change),
-    r_id: slider("r_id", () => "Shortcut in training, r_id", change),
-    r_ood: slider("r_ood", () => "Shortcut after the shift, r_ood", change),
-    labels: slider("labels", () => "Labels for the new head", change),
+    r_id: slider("r_id", () => "Shortcut in training: r_id =", change),
+    r_ood: slider("r_ood", () => "After the shift: r_ood =", change),
+    labels: slider("labels", () => "Labels for the new head:", change),
     objective: menu("objective", "Encoder", change),
     compare: menu("compare", "Encoder to compare", change),
     color: menu("color", "Color the points by", change),

@@ -6,8 +6,8 @@ function column(chooser, pick) {
   const element = h("section", { class: "sn-column" },
     h("header", {}, chooser, total), fall,
     h("div", { class: "sn-scatters" },
-      h("figure", {}, h("figcaption", {}, h("b", {}, "The features"), method), layout.element),
-      h("figure", {}, h("figcaption", {}, h("b", {}, "The two heads"), ", after the shift"),
+      h("figure", {}, h("figcaption", {}, h("b", {}, "The features"), h("i", {}, ", "), method), layout.element),
+      h("figure", {}, h("figcaption", {}, h("b", {}, "The two heads"), h("i", {}, ", "), "after the shift"),
         h("div", { class: "sn-axes" }, h("span", {}, "wrong ← new head → right"), heads.element, h("span", {}, "wrong ← old head → right")))));
   const update = (view, objective) => {
     const figures = figuresOf(view, objective), points = pointsOf(view, objective);
@@ -15,7 +15,7 @@ function column(chooser, pick) {
     element.setAttribute("aria-label", titleOf(objective));
     total.replaceChildren(chooser.hidden ? h("b", {}, `${titleOf(objective)}: `) : "", ...(figures ? equation(figures) : []));
     fall.replaceChildren(figures ? waterfall(view, figures) : missing);
-    method.textContent = points ? `, by ${view.book.points[key(objective, view.r_id)].method}` : "";
+    method.textContent = points ? `by ${view.book.points[key(objective, view.r_id)].method}` : "";
     layout.update(points ?? [], points ? layoutSpots(points) : []);
     heads.update(points ?? [], points ? marginSpots(points) : [], points ? corners(points) : []);
   };
@@ -33,7 +33,11 @@ function render({ model, el }) {
   let view;
   const change = (changes) => {
     const wanted = { ...view, ...changes };
-    if (changes.dataset) wanted.r_id = nearest(settled(model.get("_books"), wanted).book.r_id, view.r_id);
+    if (changes.dataset) { // the other settings go to the nearest that this dataset has
+      const { book } = settled(model.get("_books"), wanted);
+      wanted.r_id = nearest(book.r_id, view.r_id);
+      wanted.target = book.labels[view.book.labels.indexOf(view.target)];
+    }
     view = settled(model.get("_books"), wanted);
     for (const name of SETTINGS) model.set(name, view[name]);
     model.save_changes();
@@ -58,11 +62,15 @@ function render({ model, el }) {
   const root = h("div", { class: "sn-explorer" },
     h("p", { class: "sn-lead" },
       "A classifier is an ", h("b", {}, "encoder"), ", which makes features, and a linear ", h("b", {}, "head"),
-      ", which reads them. When the data shifts, which one fails? Keep the encoder, fit a new head on the shifted data, and see."),
+      ", which reads them. When the data shifts, which one fails? Keep the encoder, fit a new head on the shifted data, and see what it wins back."),
     h("div", { class: "sn-controls" }, inputs.dataset, inputs.target, inputs.r_id, inputs.r_ood, inputs.labels),
     data, dataNote, story,
     h("div", { class: "sn-pair" }, columns.map(({ element }) => element)),
-    h("div", { class: "sn-key" }, inputs.color, pointKey), pointNote,
+    h("div", { class: "sn-key" }, inputs.color, pointKey),
+    h("p", { class: "sn-note" },
+      "Each point is a test image: point at one to see it. The map shows only what is loudest in the features, and a head can read ",
+      "what it hides. Beside it, the lines are the heads' decision boundaries, and b is about the share mended less the share broken."),
+    pointNote,
     trends, trendKey, inputs.train, about, tip);
 
   const drawControls = () => inputs.update(view, model.get("_books"), model.get("hide"), model.get("_status"), !!model.send);
@@ -79,8 +87,7 @@ function render({ model, el }) {
     columns[0].update(view, view.objective);
     columns[1].update(view, view.compare);
     pointKey.replaceChildren(...pointLegend(view));
-    pointNote.textContent = "Each point is a test image: point at one to see it. The lines are the heads' decision boundaries. "
-      + (book.r_ood.length > 1
+    pointNote.textContent = (book.r_ood.length > 1
         ? `r_ood and the label count move the numbers, not the points, which stay at r_ood = ${book.points_r_ood} with all labels.`
         : "The label count moves the numbers, not the points, which stay at all labels.");
     pointNote.classList.toggle("sn-heed", view.labels !== null || view.r_ood !== book.points_r_ood);

@@ -56,7 +56,7 @@ function marginSpots(points) {
 
 function corners(points) {
   const after = points.filter(({ ood }) => ood);
-  const names = [["both wrong", "won back"], ["lost by new", "both right"]];
+  const names = [["both wrong", "mended"], ["broken", "both right"]];
   const corner = (old, fresh) => {
     const n = after.filter(({ margins }) => +(margins[0] > 0) === old && +(margins[1] > 0) === fresh).length;
     const words = `${names[old][fresh]} ${Math.round((100 * n) / after.length)}%`;

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['SETTINGS', 'COLORINGS', 'checked_setting', 'Explorer', 'explore']
 
-# %% ../../nbs/views/explorer.ipynb #c8463b37
+# %% ../../nbs/views/explorer.ipynb #af083990
 import os
 import threading
 from collections.abc import Callable, Iterable, Mapping
@@ -21,11 +21,14 @@ from torch import Tensor
 from ..checks import check_name, check_number
 from ..data.task import Task, check_task
 from ..evaluation.evaluate import name_of
+from ..evaluation.features import encoder_of
 from ..evaluation.report import Report
 from ..evaluation.tap import tapped
 from ..experiments.atlas import SHOWN_SEED
 from ..experiments.jobs import Data
+from ..experiments.own_head import reader
 from ..folders import replacing
+from ..objectives.controls import Thumbnail
 from ..objectives.registry import OBJECTIVES
 from ..training.run import Run
 from .background import Background
@@ -33,9 +36,9 @@ from .books import Book, atlas_books, grown, key, mnist_cifar_pictures, report_f
 from .own_book import OwnBook
 from .page import page, script, static
 from .scenes import shown
-from .surveys import Order, lay_out, nearest_layouts
+from .surveys import Order, afterward, nearest_layouts
 
-# %% ../../nbs/views/explorer.ipynb #edee152c
+# %% ../../nbs/views/explorer.ipynb #11d51440
 SETTINGS = ("dataset", "objective", "compare", "target", "r_id", "r_ood", "labels", "color")
 COLORINGS = ("target", "shortcut", "id_head", "ood_head")
 
@@ -46,7 +49,7 @@ def checked_setting(book: Book, name: str, value: Any) -> Any:
         names = [value] if isinstance(value, str) or not isinstance(value, Iterable) else value
         return [check_name("control", each, [*SETTINGS, "train"]) for each in names]
     if name == "r_id" and book["trainable"]:
-        return round(check_number(name, value, 0, 1), 4)
+        return next((r for r in book["r_id"] if r == value), round(check_number(name, value, 0, 1), 4))
     if name in ("r_id", "r_ood", "labels"):
         stops = [*book["budgets"], None] if name == "labels" else book[name]
         if value not in stops:
@@ -71,7 +74,7 @@ class Explorer(anywidget.AnyWidget):
         book = books[0] if "dataset" not in settings else self._find(books, settings["dataset"])
         names = book["objectives"]
         start = {
-            "objective": names[0], "compare": names[1] if own else "simclr", "target": book["labels"][0],
+            "objective": names[0], "compare": names[:2][-1] if own else "simclr", "target": book["labels"][0],
             "r_id": book["r_id"][-1], "r_ood": book["points_r_ood"], "labels": None, "color": "target", "hide": [],
         }  # fmt: skip
         for name in settings.keys() - {"dataset"}:
@@ -138,7 +141,9 @@ class Explorer(anywidget.AnyWidget):
                 features[key(name, self.r_id)] = shown(own.probe(name, own.task.r_ood), self.target)[0]
         if features:
             ended = partial(self._laid_out_or_not, list(features))
-            self._jobs.append(Background(partial(lay_out, features, {}), partial(self._hear, self.dataset), ended))
+            control = isinstance(own.encoders["pixels"], Thumbnail) and not self._jobs
+            work = partial(afterward, features, own.task if control else None, self._book["budgets"])
+            self._jobs.append(Background(work, partial(self._hear, self.dataset), ended))
 
     def _laid_out_or_not(self, places: list[str], error: str | None) -> None:
         if error:
@@ -219,7 +224,7 @@ def _with_layouts(book: Book, latest: Book) -> Book:
     layouts = {place: {"method": each["method"], "xy": each["xy"]} for place, each in latest["points"].items()}
     return grown(grown(latest, book | {"r_id": latest["r_id"][0]}), {"points": layouts})
 
-# %% ../../nbs/views/explorer.ipynb #0122a15b
+# %% ../../nbs/views/explorer.ipynb #fd7dc702
 def explore(
     model: object = None,
     task: Task | None = None,
@@ -240,7 +245,13 @@ def explore(
     )
     if not models:
         raise ValueError("The dict of models is empty. Give at least one, as in {'mine': run}.")
-    encoders = {name: tapped(each, preprocess, layer) for name, each in models.items()}
+    classes = len(task.class_names[task.target])
+    encoders = {
+        name: tapped(each, preprocess, layer)
+        if isinstance(each, Run)
+        else reader(encoder_of(each), preprocess, layer, task, classes, False)[0]
+        for name, each in models.items()
+    }
     runs = {name: each for name, each in models.items() if isinstance(each, Run) and each.encoder is encoders[name]}
     own = OwnBook(encoders, runs, task, progress)
     return Explorer([own.blank()], own, settings)

@@ -25,7 +25,7 @@ from .books import Book, grown, key
 from .scenes import margin_scene, side_scene
 from .surveys import first_points, numbers
 
-# %% ../../nbs/views/own_book.ipynb #c1a3ae0d
+# %% ../../nbs/views/own_book.ipynb #3cdb9afa
 class OwnBook:
     "Some encoders on one task, with the two controls."
 
@@ -47,8 +47,9 @@ class OwnBook:
         "The book, before any encoder has run."
         task, labels = self.task, [self.task.target, self.task.shortcut]
         r_oods = sorted({*GRID[task.name].r_ood, task.r_ood or 0.0}) if task.name == "cdsprites" else [task.r_ood]
+        sizes = f"There are {len(task.id_test):,} ID and {len(task.ood_test):,} OOD test images."
         return {
-            "name": task.name, "about": f"{task}.", "scale": task.scale, "metric": task.metric,
+            "name": task.name, "about": f"{task}. {sizes}", "scale": task.scale, "metric": task.metric,
             "labels": labels, "targets": labels[:1] if task.new_domains else labels,
             "classes": {label: list(map(str, task.class_names[label])) for label in labels},
             "objectives": list(self.encoders), "trainable": bool(self.recipes),

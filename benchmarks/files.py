@@ -1,0 +1,63 @@
+"""Features from folders of JPEG files: the time beside the model's own, and the memory."""
+
+import json
+import os
+import tempfile
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+import torch
+from PIL import Image
+
+import shiftnb as sn
+from benchmarks.timing import Finding, python, seconds
+from shiftnb.evaluation.probe import probe
+
+
+@contextmanager
+def jpegs(count: int, size: tuple[int, int]) -> Iterator[Path]:
+    """A folder of this many files, in two domains and five classes. They are links to 500 smooth, grainy pictures."""
+    rng = np.random.default_rng(0)
+    with tempfile.TemporaryDirectory() as name:
+        paths = [Path(name, f"domain {i % 2}", f"class {i % 5}", f"{i}.jpg") for i in range(count)]
+        for i, path in enumerate(paths):
+            path.parent.mkdir(parents=True, exist_ok=True)
+            if i >= 500:
+                os.link(paths[i % 500], path)
+                continue
+            smooth = Image.fromarray(rng.integers(230, size=(12, 12, 3), dtype=np.uint8)).resize(size)
+            Image.fromarray(np.asarray(smooth) + rng.integers(16, size=(*size[::-1], 1), dtype=np.uint8)).save(
+                path, quality=90
+            )
+        yield Path(name)
+
+
+def file_time(count: int = 10_000) -> Iterator[Finding]:
+    """The bare network is timed on a twentieth as many inputs before, and again after."""
+    model = sn.load_model("timm/resnet18.a1_in1k", device="cpu")
+    network, batch = model.get_submodule("network"), torch.randn(16, 3, 224, 224)
+
+    @torch.no_grad()
+    def bare() -> float:
+        network(batch)
+        rounds = count // 20 // len(batch)
+        return seconds(lambda: [network(batch) for _ in range(rounds)]) * count / (rounds * len(batch))
+
+    with jpegs(count, (256, 256)) as folder, warnings.catch_warnings(action="ignore"):  # that the pictures repeat
+        before = bare()
+        ours = seconds(lambda: probe(model, sn.from_folder(folder, ood="domain 1", progress=False)))
+        ratios = ours / np.array([before, bare()])
+    what = (
+        f"Checking {count:,} JPEG files of 256×256 and reading their ResNet-18 features, against its bare forward pass"
+    )
+    yield Finding(what, ratios, "×", at_most=1.3)
+
+
+def file_memory(count: int = 100_000) -> Iterator[Finding]:
+    with jpegs(count, (128, 128)) as folder:
+        found = json.loads(python("-m", "benchmarks.footprint", "folder", str(folder)))
+    what = f"Evaluating a small network on {count:,} JPEG files of 128×128: peak memory beyond the features"
+    yield Finding(what, np.array([found["megabytes"]]), " MB", at_most=2000)

@@ -1,0 +1,32 @@
+"""Reading an explorer off the screen."""
+
+from playwright.sync_api import expect
+
+import shiftnb as sn
+from shiftnb.evaluation.decomposition import figures
+
+
+def shown(column):
+    return {
+        each.get_attribute("data-figure"): float(each.text_content().replace("−", "-"))
+        for each in column.locator("[data-figure]").all()
+    }
+
+
+def from_atlas(objective, r_id=1, r_ood=0, target="shape", labels=None):
+    here = f"objective == '{objective}' and r_id == {r_id} and r_ood == {r_ood} and target == '{target}'"
+    rows = sn.atlas().query(here)
+    new = rows if labels is None else sn.atlas_budgets().query(f"{here} and labels == {labels}")
+    return figures(100 * rows.acc_id.mean(), 100 * rows.acc_ood_id_head.mean(), 100 * new.acc_ood.mean())
+
+
+def assert_shows(explorer, objectives=("supervised", "simclr"), **where):
+    """Both columns have the atlas' six figures, to the digit shown."""
+    expect(explorer.locator("[data-control=r_id] b")).to_have_text(f"{where.get('r_id', 1):g}")
+    for column, objective in zip(explorer.locator(".sn-column").all(), objectives, strict=True):
+        expect(column.locator("select")).to_have_value(objective)
+        found, expected = shown(column), from_atlas(objective, **where)
+        assert found.keys() == expected.keys() and all(abs(found[name] - expected[name]) < 0.0501 for name in found), (
+            found,
+            expected,
+        )

@@ -1,0 +1,70 @@
+"""The explorer in JupyterLab, under today's ipywidgets and under Colab's."""
+
+import subprocess
+import sys
+
+import pytest
+from playwright.sync_api import expect
+
+from benchmarks.browsers import lab, run_cell
+
+from .conftest import lacking
+from .screens import assert_shows
+
+pytestmark = pytest.mark.integration
+CELLS = [
+    "import ipywidgets, shiftnb as sn\nprint('ipywidgets', ipywidgets.__version__)\none = sn.explore()\none",
+    "two = sn.explore(objective='untrained', compare='untrained')\ntwo",
+    "print('now', one.r_id, two.r_id)\none.objective = 'ae'",
+    "from shiftnb.views.style import gallery\nimages = sn.cdsprites().id_test.images\n"
+    "sn.sliders(lambda n: gallery({'$5': images[:n]}, ''), n=[4, 6, 8])",
+]
+
+
+@pytest.fixture(params=["8", "7.7"])
+def version(request, tmp_path):
+    """The version, and the environment that puts it first. Lab 4 draws both with one extension."""
+    if request.param == "8":
+        return request.param, {}
+    pins = ["ipywidgets==7.7.1", "anywidget==0.9.21", "ipython_genutils"]
+    done = subprocess.run(
+        [sys.executable, "-m", "pip", "install", "-q", "--no-deps", "--prefix", tmp_path / "old", "-I", *pins]
+    )
+    if done.returncode:
+        lacking("needs pip to fetch ipywidgets 7.7")
+    packages = next((tmp_path / "old").rglob("site-packages"))
+    return request.param, {"PYTHONPATH": str(packages), "JUPYTER_PATH": str(tmp_path / "old/share/jupyter")}
+
+
+def test_sliders_kernel_and_training(page, tmp_path, version):
+    page.set_viewport_size({"width": 1300, "height": 3300})  # Lab draws only what is in view
+    expect.set_options(timeout=60_000)
+    with lab(page, tmp_path, CELLS, version[1]):
+        for index in (0, 1, 3):
+            run_cell(page, index)
+        expect(page.locator(".jp-OutputArea").first).to_contain_text(f"ipywidgets {version[0]}.")
+        expect(page.locator(".sn-explorer")).to_have_count(2)
+        one, two = page.locator(".sn-explorer").all()
+        assert_shows(one)
+        outputs = page.locator(".jp-OutputArea-child").count()
+        for _ in range(2):
+            one.locator("[name=r_id]").press("ArrowLeft")
+        assert_shows(one, r_id=0.75)
+        assert_shows(two, ("untrained", "untrained"))
+
+        before = (picture := page.locator(".widget-image")).get_attribute("src")
+        page.locator(".widget-slider .noUi-handle, .widget-slider .ui-slider-handle").press("ArrowLeft")
+        expect(picture).not_to_have_attribute("src", before)
+        assert page.locator(".jp-OutputArea-child").count() == outputs
+
+        two.locator("[name=new_r_id]").fill("0.8")
+        two.get_by_role("button", name="Train it").press("Enter")
+        expect(two.locator("progress")).to_be_visible()
+        run_cell(page, 2)  # the kernel answers meanwhile
+        expect(page.locator(".jp-Notebook")).to_contain_text("now 0.75 0.8")
+        assert_shows(one, ("ae", "simclr"), r_id=0.75)
+        expect(two.locator("[data-figure=b]")).to_have_count(2, timeout=240_000)
+        expect(two.locator(".sn-note").last).to_contain_text("one run")
+        page.screenshot(path=tmp_path / "lab.png")
+        two.get_by_role("button", name="Stop").press("Enter")
+        expect(two.locator("progress")).to_be_hidden()
