@@ -23,10 +23,10 @@ CELLS = [
 
 @pytest.fixture(params=["8", "7.7"])
 def version(request, tmp_path):
-    """The version, and the environment that puts it first. Lab 4 draws both with one extension."""
+    """The version, and the environment that puts it first."""
     if request.param == "8":
         return request.param, {}
-    pins = ["ipywidgets==7.7.1", "anywidget==0.9.21", "ipython_genutils"]
+    pins = ["ipywidgets==7.7.1", "anywidget==0.9.21", "jupyterlab_widgets==1.1.11", "ipython_genutils"]
     done = subprocess.run(
         [sys.executable, "-m", "pip", "install", "-q", "--no-deps", "--prefix", tmp_path / "old", "-I", *pins]
     )

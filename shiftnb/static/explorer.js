@@ -1,6 +1,6 @@
 // The explorer, put together. `model` is anywidget's in a notebook, and page.js's on a saved page.
 
-function column(chooser, pick) {
+function column(chooser, pick, live) {
   const [total, fall, method] = [h("p", { class: "sn-equation" }), h("div"), h("span")];
   const layout = scatter("The features", pick), heads = scatter("The heads' margins", pick);
   const element = h("section", { class: "sn-column" },
@@ -15,7 +15,8 @@ function column(chooser, pick) {
     element.setAttribute("aria-label", titleOf(objective));
     total.replaceChildren(chooser.hidden ? h("b", {}, `${titleOf(objective)}: `) : "", ...(figures ? equation(figures) : []));
     fall.replaceChildren(figures ? waterfall(view, figures) : missing);
-    method.textContent = points ? `by ${view.book.points[key(objective, view.r_id)].method}` : "";
+    const how = view.book.points[key(objective, view.r_id)]?.method;
+    method.textContent = points ? `by ${how}${how === "PCA" && live ? ", for now" : ""}` : "";
     layout.update(points ?? [], points ? layoutSpots(points) : []);
     heads.update(points ?? [], points ? marginSpots(points) : [], points ? corners(points) : []);
   };
@@ -54,7 +55,7 @@ function render({ model, el }) {
   };
 
   const inputs = controls(change, (message) => model.send(message));
-  const columns = [column(inputs.objective, pick), column(inputs.compare, pick)];
+  const columns = [inputs.objective, inputs.compare].map((chooser) => column(chooser, pick, !!model.send));
   const story = h("p", { class: "sn-sentence", role: "status" });
   const [data, trends] = [h("div", { class: "sn-pair" }), h("div", { class: "sn-pair" })];
   const [pointKey, trendKey] = [h("span", { class: "sn-legend" }), h("div", { class: "sn-legend" })];
@@ -63,7 +64,7 @@ function render({ model, el }) {
     h("p", { class: "sn-lead" },
       "A classifier is an ", h("b", {}, "encoder"), ", which makes features, and a linear ", h("b", {}, "head"),
       ", which reads them. When the data shifts, which one fails? Keep the encoder, fit a new head on the shifted data, and see what it wins back."),
-    h("div", { class: "sn-controls" }, inputs.dataset, inputs.target, inputs.r_id, inputs.r_ood, inputs.labels),
+    h("div", { class: "sn-controls" }, inputs.dataset, inputs.target, inputs.r_id, inputs.r_ood, inputs.labels, inputs.train),
     data, dataNote, story,
     h("div", { class: "sn-pair" }, columns.map(({ element }) => element)),
     h("div", { class: "sn-key" }, inputs.color, pointKey),
@@ -71,7 +72,7 @@ function render({ model, el }) {
       "Each point is a test image: point at one to see it. The map shows only what is loudest in the features, and a head can read ",
       "what it hides. Beside it, the lines are the heads' decision boundaries, and b is about the share mended less the share broken."),
     pointNote,
-    trends, trendKey, inputs.train, about, tip);
+    trends, trendKey, about, tip);
 
   const drawControls = () => inputs.update(view, model.get("_books"), model.get("hide"), model.get("_status"), !!model.send);
   const draw = () => {

@@ -38,7 +38,7 @@ from .page import page, script, static
 from .scenes import shown
 from .surveys import Order, afterward, nearest_layouts
 
-# %% ../../nbs/views/explorer.ipynb #11d51440
+# %% ../../nbs/views/explorer.ipynb #d1dfbd22
 SETTINGS = ("dataset", "objective", "compare", "target", "r_id", "r_ood", "labels", "color")
 COLORINGS = ("target", "shortcut", "id_head", "ood_head")
 
@@ -213,7 +213,7 @@ class Explorer(anywidget.AnyWidget):
                     book = own.fill(book, *place)
                 self._change(self.dataset, lambda latest: _with_layouts(book, latest))
             state = {name: getattr(self, name) for name in (*SETTINGS, "hide", "_books")}
-            draft.write_text(page(state | {"_status": {}}).replace(", until UMAP is ready", ""), encoding="utf-8")
+            draft.write_text(page(state | {"_status": {}}), encoding="utf-8")
 
     def __repr__(self) -> str:
         return f"Explorer({', '.join(f'{name}={getattr(self, name)!r}' for name in SETTINGS)})"

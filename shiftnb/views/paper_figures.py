@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['FIGURES', 'summary', 'ablation', 'paper_figure']
 
-# %% ../../nbs/views/paper_figures.ipynb #49e43c4d
+# %% ../../nbs/views/paper_figures.ipynb #1c544e56
 from collections.abc import Callable
 from itertools import cycle
 from typing import Any
@@ -14,10 +14,10 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from ..checks import check_count
-from ..experiments.tables import FAMILIES, at, of_target, select
+from ..experiments.tables import FAMILIES, at, of_target, select, source_of
 from .style import FAMILY_COLORS, Picture, figure, plain
 
-# %% ../../nbs/views/paper_figures.ipynb #90c70042
+# %% ../../nbs/views/paper_figures.ipynb #5410b826
 _COLORS = dict(zip(FAMILIES, FAMILY_COLORS.values(), strict=True)) | {"untrained": "#C4B38A", "pixels": "#CFC3DE"}
 _CHANCE = {"cdsprites": 100 / 3, "mnist_cifar": 50, "camelyon17": 50, "fmow": 100 / 62}
 _AXES = {
@@ -50,7 +50,7 @@ def _legend(fig: Picture) -> None:
 
 
 def _name(rows: pd.DataFrame) -> str:
-    return plain(f"{rows['dataset'].iloc[0]}, {rows['scale'].iloc[0]} scale")
+    return plain(source_of(rows))
 
 
 def summary(rows: pd.DataFrame) -> Picture | None:

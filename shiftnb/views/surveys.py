@@ -26,7 +26,7 @@ from .books import Book, key
 from .embedding import Layout, aligned, pca, umap
 from .scenes import layout_scene, margin_scene, shown, side_scene
 
-# %% ../../nbs/views/surveys.ipynb #43a3f542
+# %% ../../nbs/views/surveys.ipynb #2ccb69df
 def numbers(name: str, seen: Probe, label: str, report: Report, budgets: Iterable[int]) -> Book:
     "A report's accuracies, and the OOD head's with each of these budgets."
     found = {each: [getattr(report, each)] for each in ("acc_id", "acc_ood_id_head", "acc_ood")}
@@ -37,7 +37,7 @@ def numbers(name: str, seen: Probe, label: str, report: Report, budgets: Iterabl
 def first_points(name: str, seen: Probe, start: Layout | None = None) -> Book:
     "The points, by PCA, turned to match `start`."
     layout = pca(shown(seen, seen.task.target)[0])
-    scene = layout_scene(layout if start is None else aligned(layout, start), "PCA, until UMAP is ready")
+    scene = layout_scene(layout if start is None else aligned(layout, start), "PCA")
     return {"points": {key(name, seen.task.r_id): scene}}
 
 
