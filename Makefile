@@ -1,19 +1,20 @@
 # `make lab` and `make test` need only Python 3.11 or later. Each makes .venv and installs what it needs.
 PYTHON ?= python3
 BIN := .venv/bin
-CHAPTERS := nbs --skip-folder-re '^([_.]|tutorials)' --n-workers 2
+CHAPTERS := nbs --skip-folder-re '^([_.]|tutorials|assignments)' --n-workers 2
 # Notebooks run with an empty run store, so that they really train, and leave yours alone.
 FRESH = home=$$(mktemp -d) && trap 'rm -rf "$$home"' EXIT && SHIFTNB_HOME=$$home
 
 .PHONY: lab test lint export check-export chapters pytest integration tutorials test-all outputs
-.PHONY: bench atlas causes pacs results search
+.PHONY: assignments grade docs bench atlas causes pacs results search
 
 lab: .venv/lab.stamp  ## open the tour
 	$(BIN)/jupyter lab --ServerApp.root_dir=. nbs/tutorials/01_tour.ipynb $(LAB_FLAGS)
 
 test: lint check-export chapters pytest
 
-test-all: test integration tutorials  ## adds paper scale, full-length training and clean installs
+test-all: test integration tutorials  ## adds the site, paper scale, full-length training and clean installs
+	if command -v quarto >/dev/null; then $(MAKE) docs; fi
 	OMP_NUM_THREADS=1 $(BIN)/pytest -n 2 -m slow
 
 $(BIN)/python:
@@ -34,10 +35,10 @@ lint: .venv/dev.stamp
 	$(BIN)/mypy
 
 export: .venv/dev.stamp  ## write shiftnb/ and README.md from the notebooks
-	$(BIN)/python tools/export.py
+	$(BIN)/python -m tools.export
 
 check-export: .venv/dev.stamp
-	$(BIN)/python tools/export.py --check
+	$(BIN)/python -m tools.export --check
 
 chapters: .venv/dev.stamp
 	$(FRESH) OMP_NUM_THREADS=1 $(BIN)/nbdev-test $(CHAPTERS)
@@ -50,10 +51,19 @@ integration: .venv/dev.stamp  ## what waits for JupyterLab, UMAP's compiler or a
 	OMP_NUM_THREADS=1 $(BIN)/pytest -n 2 -m integration
 
 tutorials: .venv/dev.stamp
-	$(FRESH) $(BIN)/nbdev-test nbs/tutorials --n-workers 0
+	$(FRESH) OMP_NUM_THREADS=1 MPLBACKEND=agg $(BIN)/nbdev-test nbs/tutorials --n-workers 2
 
 outputs: .venv/dev.stamp  ## run every notebook, and save its outputs for reading
 	$(FRESH) OMP_NUM_THREADS=1 $(BIN)/python tools/outputs.py
+
+assignments: .venv/dev.stamp  ## the students' copies in assignments/, and Gradescope's autograders in build/autograders/
+	$(BIN)/python -m tools.assignments
+
+grade: .venv/dev.stamp  ## make grade ASSIGNMENT=1 FOLDER=submissions
+	$(BIN)/python -m tools.grade "$$ASSIGNMENT" "$$FOLDER"
+
+docs: .venv/dev.stamp  ## the site, in build/site/; it needs Quarto
+	OMP_NUM_THREADS=1 $(BIN)/python -m tools.site
 
 bench: .venv/dev.stamp  ## close other programs first
 	$(BIN)/python -m benchmarks.speed

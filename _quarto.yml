@@ -1,28 +1,45 @@
-# nbdev reads this through the link nbs/_quarto.yml.
+# `make docs` renders a copy of the notebooks and docs with this. nbdev reads it through the link nbs/_quarto.yml.
 project:
   type: website
   output-dir: _docs
+  resources: [explorer.html, LICENSE, results/*]
 
 website:
   title: shiftnb
   description: Learn, teach and explore why image models fail under distribution shift
-  navbar:
-    search: true
+  page-navigation: true
   sidebar:
-    style: floating
+    style: docked
+    search: true
+    collapse-level: 1
     contents:
-      - index.ipynb
-      - { section: Tutorials, contents: tutorials/* }
-      - { section: Data, contents: data/* }
-      - { section: Models, contents: models/* }
-      - { section: Objectives, contents: objectives/* }
-      - { section: Training, contents: training/* }
-      - { section: Evaluation, contents: evaluation/* }
-      - { section: Experiments, contents: experiments/* }
-      - { section: Views, contents: views/* }
-      - { section: Around the library, contents: [api.ipynb, cli.ipynb, checks.ipynb, devices.ipynb, folders.ipynb] }
+      - { text: Home, href: index.md }
+      - { section: Tutorials, contents: nbs/tutorials/* }
+      - section: How to
+        contents: [docs/explorer.md, docs/audit.md, docs/sweeps.md, docs/datasets.md, docs/install.md]
+      - section: Teaching
+        contents: [docs/teaching.md, docs/assignments.md, { text: Slides, href: docs/lecture.qmd }]
+      - section: Findings
+        contents: [docs/claims.md, docs/results.md, docs/pacs.md, docs/paper.md]
+      - section: Chapters
+        contents:
+          - { section: Data, contents: nbs/data/* }
+          - { section: Models, contents: nbs/models/* }
+          - { section: Objectives, contents: nbs/objectives/* }
+          - { section: Training, contents: nbs/training/* }
+          - { section: Evaluation, contents: nbs/evaluation/* }
+          - { section: Experiments, contents: nbs/experiments/* }
+          - { section: Views, contents: nbs/views/* }
+          - section: Around the library
+            contents: [nbs/api.ipynb, nbs/cli.ipynb, nbs/course.ipynb, nbs/checks.ipynb, nbs/devices.ipynb, nbs/folders.ipynb]
+      - section: Reference
+        contents: [docs/reference.md, docs/api.md, docs/glossary.md, docs/reading.md, docs/development.md]
 
 format:
   html:
-    theme: cosmo
+    theme: [default]
     toc: true
+    css: site.css
+    html-math-method: mathml  # which browsers draw by themselves, so that a page asks for nothing from outside
+    include-after-body: frames.html
+    grid: { body-width: 950px, margin-width: 200px }

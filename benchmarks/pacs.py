@@ -85,8 +85,6 @@ def main() -> None:
         runs = [from_scratch(objective, r_id) for objective in OBJECTIVES for r_id in (0.0, 1.0)]
     found = {"audits": [pretrained(name) for name in MODELS], "runs": runs}
     FILE.write_text(json.dumps(found, indent=1) + "\n", encoding="utf-8")
-    for name, text in tables(found).items():
-        pages.fill(name, text, PAGE)
 
 
 if __name__ == "__main__":

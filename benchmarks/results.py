@@ -1,134 +1,150 @@
-"""The accuracy of the classroom recipes, on seeds that they were not tuned on.
-
-Measures whatever results/runs.csv lacks for today's recipes, then redraws the docs' tables and the README's picture.
-"""
+"""Write the docs' computed tables and their pictures, from the atlas and the files in results/."""
 
 import json
-import os
-import warnings
-from concurrent.futures import ProcessPoolExecutor, as_completed
-from multiprocessing import get_context
-from typing import Any, NamedTuple
+import math
+import tempfile
+from pathlib import Path
+from typing import Any
 
 import pandas as pd
-import torch
 
 import shiftnb as sn
-from benchmarks import pages
-from shiftnb.experiments.plan import short_hash
+from benchmarks import browsers, causes, pacs, pages
+from shiftnb.experiments.claims import judge
+from shiftnb.experiments.tables import at, mean_and_spread, of_target
 from shiftnb.objectives.registry import OBJECTIVES
-from shiftnb.training.recipes import classroom_recipe
 
-FILE = pages.ROOT / "results/runs.csv"
-SEEDS = (0, 1, 2)
-# acc_ood for the target, in percent, from Tables 1 and 2 of Shi et al. (2023).
-PAPER = {
-    "cdsprites": {
-        "supervised": 44.0, "ae": 46.1, "vae": 52.4, "iwae": 58.9,
-        "simclr": 87.8, "byol": 91.1, "simsiam": 69.2,
-    },
-    "mnist_cifar": {
-        "supervised": 51.5, "ae": 81.1, "vae": 79.7, "beta_vae": 78.0, "iwae": 80.8,
-        "simclr": 85.8, "byol": 84.8, "simsiam": 87.8,
-    },
-}  # fmt: skip
+DOCS = pages.ROOT / "docs"
+_SPRITES, _DIGITS = "[Movement](#autoencoders-on-cdsprites)", "[The head](#supervised-learning-on-mnist-cifar)"
+CAUSES = {
+    ("cdsprites", "SSL is far better than AE"): _SPRITES,
+    ("cdsprites", "AE stays near 50%"): _SPRITES,
+    ("cdsprites", "AE depends much on r_ood"): _SPRITES,
+    ("mnist_cifar", "SSL is far better than SL"): _DIGITS,
+    ("mnist_cifar", "AE is far better than SL"): _DIGITS,
+    ("mnist_cifar", "SL is by far the most sensitive to the shift"): _DIGITS,
+    ("mnist_cifar", "SL stays near chance"): _DIGITS,
+    ("mnist_cifar", "A new head wins back little for SL"): _DIGITS,
+}
 
 
-class Cell(NamedTuple):
-    """One run to measure."""
-
-    dataset: str
-    objective: str
-    r_id: float
-    settings: str  # overrides, as JSON
-    seed: int
-
-    def recipe(self) -> str:
-        """A short hash of today's recipe, by which a stale row is known."""
-        recipe = classroom_recipe(self.dataset, OBJECTIVES[self.objective]).override(**json.loads(self.settings))
-        return short_hash(recipe.to_dict())
+def extreme(results: pd.DataFrame, dataset: str) -> Any:
+    """The target's rows at r_id = 1 and r_ood = 0, by objective."""
+    return at(of_target(results[results["dataset"] == dataset]), 1).groupby("objective")
 
 
-def cells() -> list[Cell]:
-    """Every run that the results page reports."""
-    runs = [("cdsprites", "supervised", 0.5, "{}")]
-    runs += [("cdsprites", name, 1.0, '{"whiten": false}') for name in ("byol", "simsiam")]
-    runs += [(dataset, name, 1.0, "{}") for dataset in PAPER for name in reversed(OBJECTIVES)]
-    return [Cell(*run, seed) for run in runs for seed in SEEDS]
-
-
-def measure(cell: Cell) -> dict[str, Any]:
-    torch.set_num_threads(1)
-    task = getattr(sn, cell.dataset)(cell.r_id, seed=cell.seed)
-    with warnings.catch_warnings(action="ignore"):  # of collapse, which the effective rank records
-        run = sn.train(task, cell.objective, seed=cell.seed, device="cpu", progress=False, **json.loads(cell.settings))
-    figures = sn.evaluate(run, task).to_dict() | {
-        "shortcut_acc_ood": sn.evaluate(run, task, target=task.shortcut).acc_ood,
-        "sgd_acc_ood": sn.evaluate(run, task, head="sgd").acc_ood,
-        "effective_rank": run.history.rows[-1]["effective_rank"],
-    }
-    return cell._asdict() | {"recipe": cell.recipe()} | {name: round(value, 4) for name, value in figures.items()}
-
-
-def current_rows() -> dict[Cell, dict[str, Any]]:
-    """The rows on file that today's recipes would give."""
-    rows = pd.read_csv(FILE).to_dict("records") if FILE.exists() else []
-    found = {Cell(*(row[name] for name in Cell._fields)): row for row in rows}
-    return {cell: found[cell] for cell in cells() if cell in found and found[cell]["recipe"] == cell.recipe()}
-
-
-def tables(rows: pd.DataFrame) -> dict[str, str]:
-    """The results page's tables, by the name of their marker."""
-
-    def means(group: pd.DataFrame, *columns: str) -> list[str]:
-        return [f"{100 * group[column].mean():z.1f}" for column in columns]
-
-    def core(group: pd.DataFrame) -> list[str]:
-        headline = f"**{100 * group.acc_ood.mean():.1f}** ± {100 * group.acc_ood.std():.1f}"
-        return [*means(group, "acc_id", "acc_ood_id_head", "b", "s"), headline]
-
-    header, found = ["`acc_id`", "`acc_ood_id_head`", "b", "s", "`acc_ood`"], {}
-    usual = (rows.r_id == 1) & (rows.settings == "{}")
-    for dataset, paper in PAPER.items():
-        groups = rows[usual & (rows.dataset == dataset)].groupby("objective")
-        body = [
-            [name, *core(group), paper.get(name, ""), *means(group, "sgd_acc_ood", "shortcut_acc_ood")]
-            for name in OBJECTIVES
-            for group in [groups.get_group(name)]
+def accuracy_table(dataset: str) -> str:
+    ours, paper = extreme(sn.atlas(), dataset), extreme(sn.published(), dataset)["acc_ood"].mean()
+    rows = [
+        [
+            name,
+            *(f"{100 * runs[each].mean():z.1f}" for each in ("acc_id", "acc_ood_id_head", "b", "s")),
+            f"**{mean_and_spread(runs['acc_ood'])}**",
+            f"{100 * paper[name]:.1f}" if name in paper else "",
         ]
-        found[dataset] = pages.table(["Objective", *header, "The paper's", '`head="sgd"`', "Shortcut"], body)
-    whitening = rows[(rows.dataset == "cdsprites") & rows.objective.isin(["byol", "simsiam"])]
-    body = [
-        [name, "yes" if settings == "{}" else "no", *core(group)[2:], f"{group.effective_rank.mean():.0f}"]
-        for (name, settings), group in whitening.groupby(["objective", "settings"])
+        for name in OBJECTIVES
+        for runs in [ours.get_group(name)]
     ]
-    found["whitening"] = pages.table(["Objective", "Whitened", *header[2:], "Effective rank"], body)
-    found["milder"] = pages.table(["Objective", *header], [["supervised", *core(rows[rows.r_id == 0.5])]])
+    return pages.table(["Objective", "`acc_id`", "`acc_ood_id_head`", "b", "s", "`acc_ood`", "The paper's"], rows)
+
+
+def headline_rows() -> str:
+    """The rows of the README's table."""
+    names, rows = {"cdsprites": "CdSprites (chance 33)", "mnist_cifar": "MNIST-CIFAR (chance 50)"}, []
+    for dataset, name in names.items():
+        means = 100 * extreme(sn.atlas(), dataset)["acc_ood"].mean()
+        rows.append(
+            f"| {name} | {' | '.join(f'{means[each]:.1f}' for each in ('supervised', 'simclr', 'vae', 'untrained'))} |"
+        )
+    return "\n".join(rows)
+
+
+def cause_table(experiment: str, first: str) -> str:
+    found = pd.read_csv(causes.FILE).query("experiment == @experiment")
+    cells = found.groupby(["row", "column"], sort=False)["acc_ood"].apply(mean_and_spread)
+    columns = found["column"].unique()
+    return pages.table(
+        [first, *columns], [[row, *(cells[row, each] for each in columns)] for row in found["row"].unique()]
+    )
+
+
+def claim_row(claim: Any) -> list[str]:
+    bound = (
+        f"≥ {claim.low:g}"
+        if claim.high == math.inf
+        else f"≤ {claim.high:g}"
+        if claim.low == -math.inf
+        else f"{claim.low:g} to {claim.high:g}"
+    )
+    shift = "original" if pd.isna(claim.r_id) else f"r_id = {claim.r_id:g}"
+    paper = "Plotted only" if pd.isna(claim.paper) else f"{claim.paper:z.1f}"
+    if claim.verdict == "not run":
+        return [
+            f"{claim.says} ({claim.dataset}, {shift}; §{claim.section})",
+            f"{claim.quantity}: {bound}",
+            paper,
+            "not run",
+        ]
+    seeds = [claim.low <= each <= claim.high for each in (claim.ours_low, claim.ours_high)]
+    verdict = claim.verdict if claim.verdict == "holds" else f"**{claim.verdict}**"
+    cause = "" if claim.verdict == "holds" else CAUSES.get((claim.dataset, claim.says), "None known")
+    ours = f"{claim.ours:z.1f} ({claim.ours_low:z.1f} to {claim.ours_high:z.1f})"
+    return [
+        f"{claim.says} (§{claim.section})",
+        f"{claim.quantity}: {bound}",
+        paper,
+        ours,
+        verdict + ", though seeds differ" * (seeds[0] != seeds[1]),
+        cause,
+    ]
+
+
+def claim_tables() -> dict[str, str]:
+    claims, header = judge(sn.atlas()), ["Claim", "Our test of it", "The paper's", "shiftnb's", "Verdict", "Cause"]
+    hold, miss, left = claims["verdict"].value_counts()[["holds", "does not hold at this scale", "not run"]]
+    found = {"count": f"Of {len(claims)} claims, {hold} hold, {miss} do not at this scale, and {left} were not run."}
+    for name, rows in claims.groupby(claims["dataset"].replace({"camelyon17": "wilds", "fmow": "wilds"})):
+        found[name] = pages.table(
+            [*header[:3], "Verdict"] if name == "wilds" else header, map(claim_row, rows.itertuples())
+        )
     return found
 
 
-def draw_finding() -> None:
-    """The README's picture: the first seed's two waterfalls."""
-    torch.set_num_threads(1)
-    task, names = sn.cdsprites(seed=SEEDS[0]), {"supervised": "Supervised", "simclr": "SimCLR, with no labels"}
-    runs = {title: sn.train(task, name, seed=SEEDS[0], device="cpu", progress=False) for name, title in names.items()}
-    figure = sn.plot_reports({title: sn.evaluate(run, task) for title, run in runs.items()})
-    figure.suptitle("When color stops giving the shape away: the same drop, for different reasons", weight="bold")
-    figure.savefig(pages.ROOT / "docs/finding.png", dpi=130, metadata={"Software": None})
+def computed() -> dict[Path, dict[str, str]]:
+    """Each page's computed parts, by the name of their marker."""
+    experiments = {
+        "movement": cause_table("movement", "Canvas, and movement"),
+        "heads": cause_table("heads", "Encoder"),
+    }
+    return {
+        pages.PAGE: {name: accuracy_table(name) for name in ("cdsprites", "mnist_cifar")}
+        | {"whitening": cause_table("whitening", "Objective")},
+        DOCS / "claims.md": claim_tables() | experiments,
+        pacs.PAGE: pacs.tables(json.loads(pacs.FILE.read_text(encoding="utf-8"))),
+    }
+
+
+def draw_pictures() -> None:
+    """The first seed's two waterfalls, the trend, and the explorer as it opens."""
+    task, names = sn.cdsprites(), {"supervised": "Supervised", "simclr": "SimCLR, with no labels"}
+    figure = sn.plot_reports({title: sn.evaluate(sn.atlas_run(name), task) for name, title in names.items()})
+    figure.savefig(DOCS / "finding.png", dpi=130, metadata={"Software": None})
+    sn.paper_figure(sn.atlas(), 3).savefig(DOCS / "trends.png", dpi=110, metadata={"Software": None})
+    if (chromium := browsers.find_chromium()) is None:
+        raise SystemExit("The explorer's picture needs Chromium on PATH.")
+    with tempfile.TemporaryDirectory() as folder, browsers.tab(chromium) as (page, _):
+        sn.explore().save(file := Path(folder, "page.html"))
+        page.set_viewport_size({"width": 1024, "height": 900})
+        page.goto(file.as_uri())
+        page.locator("main").screenshot(path=DOCS / "explorer.png")
 
 
 def main() -> None:
-    rows = current_rows()
-    with ProcessPoolExecutor(min(8, os.cpu_count() or 1), get_context("spawn")) as pool:
-        running = {pool.submit(measure, cell): cell for cell in cells() if cell not in rows}
-        for future in as_completed(running):
-            cell = running[future]
-            rows[cell] = future.result()
-            print(*cell, f"acc_ood {rows[cell]['acc_ood']:.1%}", flush=True)
-            pd.DataFrame([rows[each] for each in cells() if each in rows]).to_csv(FILE, index=False)
-    for name, text in tables(pd.DataFrame(rows.values())).items():
-        pages.fill(name, text)
-    draw_finding()
+    for page, parts in computed().items():
+        for name, text in parts.items():
+            pages.fill(name, text, page)
+    draw_pictures()
+    print("The README's table, in nbs/index.ipynb, should read:", headline_rows(), sep="\n")
 
 
 if __name__ == "__main__":

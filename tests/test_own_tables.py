@@ -77,12 +77,14 @@ def test_a_workbook_gives_what_it_shows(folder, rows, clean):
         (["gone.png", "7", "01"], "row 50, names the image 'gone.png'"),
         (["01/007/0.png", "7", "01"], "row 50, names '01/007/0.png', and so does row 2"),
         (["x.png", "", "01"], "row 50, has no label"),
+        (["x.png", "7.", "01"], "first appears at .*row 50"),
         (["x.png", "7"], "row 50, has no domain"),
         (['"x.png', "7", "01"], "row 50, cannot be read"),
         (["a", "b.png", "7", "01"], "row 50, has more cells"),
     ],
 )
 def test_a_bad_row_is_named(folder, rows, last, message):
+    (folder / "x.png").touch()
     with pytest.raises(ValueError, match=message):
         sn.from_table(write_table(folder / "bad.csv", [*rows, last]), ood="01")
 

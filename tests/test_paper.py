@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 import shiftnb as sn
-from benchmarks import causes, pacs, results
+from benchmarks import causes, results
 from shiftnb.experiments.claims import CLAIMS, judge
 from shiftnb.experiments.published import as_printed
 from shiftnb.objectives.simclr import SimCLR
@@ -69,4 +69,4 @@ def test_the_docs_say_what_the_results_do():
     for page, parts in results.computed().items():
         for name, text in parts.items():
             assert text in page.read_text(encoding="utf-8"), f"{name} in {page.name} is stale: run `make results`"
-    assert pacs.PAGE in results.computed()
+    assert results.headline_rows() in (results.DOCS.parent / "README.md").read_text(encoding="utf-8")

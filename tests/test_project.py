@@ -3,15 +3,15 @@
 import ast
 import json
 import re
-import shutil
 import subprocess
 import sys
-import venv
 from pathlib import Path
 
 import pytest
 
 import shiftnb as sn
+from shiftnb.cli import main
+from tools import colab
 
 ROOT = Path(__file__).parent.parent
 NOTEBOOKS = [path for path in ROOT.glob("nbs/**/*.ipynb") if ".ipynb_checkpoints" not in path.parts]
@@ -69,19 +69,19 @@ def test_no_real_image_or_dead_widget_is_committed():
     assert hidden and not any(cell["outputs"] for cell in hidden), "run `make outputs`"
 
 
-@pytest.mark.slow
-def test_a_wheel_built_from_the_sdist_runs_the_demo_in_a_clean_environment(tmp_path):
-    source = shutil.copytree(ROOT, tmp_path / "source", ignore=shutil.ignore_patterns(".*", "*.egg-info", "nbs"))
-    subprocess.run([sys.executable, "-m", "build", "--outdir", tmp_path, source], check=True)
-    shutil.rmtree(source)
-    venv.create(tmp_path / "env", with_pip=True)
-    scripts = tmp_path / "env" / Path(sys.executable).parent.name
-    try:
-        subprocess.run(
-            [scripts / "python", "-m", "pip", "install", "--no-compile", *tmp_path.glob("*.whl")], check=True
-        )
-        assert "simclr" in subprocess.check_output(
-            [scripts / "shiftnb", "demo", "--steps", "5"], cwd=tmp_path, text=True
-        )
-    finally:
-        shutil.rmtree(tmp_path / "env")  # gigabytes
+def test_a_repository_address_gives_badges_and_an_install_from_it():
+    tour, address = ROOT / "nbs/tutorials/01_tour.ipynb", "https://github.com/OWNER/shiftnb"
+    text = "".join(cell.source for cell in colab.stamped(tour, address).cells)
+    assert f'"git+{address}"' in text and "github/OWNER/shiftnb/blob/main/nbs/tutorials/01_tour.ipynb" in text
+    assert "files.upload" not in text and "files.upload" in "".join(
+        cell.source for cell in colab.stamped(tour, "").cells
+    )
+
+
+def test_the_course_keeps_a_students_work_and_its_links(tmp_path, capsys):
+    assert main(["lab", str(tmp_path / "course"), "--no-open"]) == 0
+    (tour := tmp_path / "course/nbs/tutorials/01_tour.ipynb").write_text("mine")
+    (lost := tmp_path / "course/assignments/1_shift/tests/table.py").unlink()
+    assert main(["lab", str(tmp_path / "course"), "--no-open"]) == 0 and "1 files added" in capsys.readouterr().out
+    assert tour.read_text() == "mine" and lost.exists() and (tmp_path / "course/docs/claims.md").exists()
+    assert main(["lab", str(tour), "--no-open"]) == 2

@@ -10,6 +10,8 @@ from pathlib import Path
 
 import nbformat
 
+from tools import colab
+
 ROOT = Path(__file__).parent.parent
 
 
@@ -31,7 +33,7 @@ def fresh_export() -> dict[Path, str]:
     """Export into an empty folder, since nbdev leaves behind the modules of deleted notebooks."""
     with tempfile.TemporaryDirectory() as name:
         scratch = Path(name).resolve()
-        shutil.copytree(ROOT / "nbs", scratch / "nbs", ignore=shutil.ignore_patterns(".*", "_*"))
+        shutil.copytree(ROOT / "nbs", scratch / "nbs", ignore=shutil.ignore_patterns(".*", "_*", "assignments"))
         shutil.copy(ROOT / "pyproject.toml", scratch)
         subprocess.run([Path(sys.executable).with_name("nbdev-export")], cwd=scratch, check=True)
         (scratch / "README.md").write_text(readme(), encoding="utf-8")
@@ -44,6 +46,10 @@ def main() -> None:
     check = parser.parse_args().check
     current, fresh = generated(ROOT), fresh_export()
     stale = sorted(path for path in current.keys() | fresh.keys() if current.get(path) != fresh.get(path))
+    if check and (lessons := colab.stale()):
+        sys.exit(f"Out of step with settings.ini: {', '.join(path.name for path in lessons)}. Run `make export`.")
+    for lesson, notebook in colab.stale().items():
+        nbformat.write(notebook, lesson)
     if check and stale:
         sys.exit(f"Out of step with nbs/: {', '.join(map(str, stale))}. Edit the notebooks, then `make export`.")
     for path in stale:

@@ -29,7 +29,9 @@ def refresh(path: Path) -> Path:
 
 
 if __name__ == "__main__":
-    paths = [Path(name) for name in sys.argv[1:]] or sorted(Path("nbs").rglob("*.ipynb"))
+    paths = [Path(name) for name in sys.argv[1:]] or sorted(
+        {*Path("nbs").rglob("*.ipynb")} - {*Path("nbs/assignments").iterdir()}
+    )
     with ProcessPoolExecutor(2) as pool:
         for done in pool.map(refresh, [path for path in paths if ".ipynb_checkpoints" not in path.parts]):
             print(done, flush=True)

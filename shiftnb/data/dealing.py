@@ -22,7 +22,7 @@ from .pairing import find_pairing
 
 Codes = NDArray[np.int64]
 
-# %% ../../nbs/data/dealing.ipynb #bb2a9e15
+# %% ../../nbs/data/dealing.ipynb #608d5ca6
 def as_name(value: Any) -> str:
     "A label, domain or group as text."
     value = value.item() if hasattr(value, "item") else value
@@ -57,6 +57,7 @@ class Sheet(NamedTuple):
 
     labels: Codes
     label_names: list[str]
+    label_places: list[str]  # the row or file in which each first appears
     domains: Codes
     domain_names: list[str]
     groups: Codes | None
@@ -74,6 +75,12 @@ def check_size(count: int, what: object) -> None:
     "Refuse more images than we take."
     if count > MAX_IMAGES:
         raise ValueError(f"{what} is past the limit of {MAX_IMAGES:,} images. Use a sample of them.")
+
+
+def _loosely(kind: str, name: str) -> str:
+    "What two spellings of one name share. A slip in a domain moves an image across the shift, so we look harder."
+    folded = unicodedata.normalize("NFKC", name).casefold()
+    return "".join(filter(str.isalnum, folded)) or folded if kind == "domain" else folded
 
 
 def make_sheet(columns: Mapping[str, Sequence[str]], where: Callable[[int], str]) -> Sheet:
@@ -95,10 +102,10 @@ def make_sheet(columns: Mapping[str, Sequence[str]], where: Callable[[int], str]
     groups, group_names = coded(columns["group"]) if "group" in columns else (None, [])
     for kind, names in (("label", label_names), ("domain", domain_names), ("group", group_names)):
         first: dict[str, str] = {}
-        if twin := next((name for name in names if first.setdefault(name.casefold(), name) != name), None):
+        if twin := next((name for name in names if first.setdefault(_loosely(kind, name), name) != name), None):
             place = where(columns[kind].index(twin)).rstrip(",")
             warnings.warn(
-                f"The {kind}s {first[twin.casefold()]!r} and {twin!r} ({place}) differ only in case, and count as two. "
+                f"The {kind}s {first[_loosely(kind, twin)]!r} and {twin!r} ({place}) look alike, and count as two. "
                 "If they are one, spell them alike.",
                 stacklevel=2,
             )
@@ -109,7 +116,10 @@ def make_sheet(columns: Mapping[str, Sequence[str]], where: Callable[[int], str]
             "dealt at random.",
             stacklevel=2,
         )
-    return Sheet(labels, label_names, domains, domain_names, groups, group_names, np.array(parts, dtype=np.int64))
+    places = [where(int(row)).rstrip(",") for row in np.unique(labels, return_index=True)[1]]
+    return Sheet(
+        labels, label_names, places, domains, domain_names, groups, group_names, np.array(parts, dtype=np.int64)
+    )
 
 # %% ../../nbs/data/dealing.ipynb #ec2104a5
 def _deal_images(sheet: Sheet, ood: NDArray[np.bool_], rng: np.random.Generator) -> Codes:
@@ -143,7 +153,7 @@ def _deal_groups(sheet: Sheet, groups: Codes, ood: NDArray[np.bool_], rng: np.ra
             np.add.at(have[part[group]], mine, 1)
     return np.asarray(part[groups])
 
-# %% ../../nbs/data/dealing.ipynb #9184bc3b
+# %% ../../nbs/data/dealing.ipynb #bfad6947
 def held_out(sheet: Sheet, ood: Any) -> list[str]:
     "The names of the OOD domains, checked."
     several = isinstance(ood, Iterable) and not isinstance(ood, str | bytes) and getattr(ood, "ndim", 1) > 0
@@ -164,16 +174,20 @@ def _check_classes(sheet: Sheet, rows: Mapping[str, Codes], ood: Sequence[str]) 
         )
         for label in np.flatnonzero((train == 0) | (test == 0)):
             name, found = sheet.label_names[label], f"{train[label]} images for training and {test[label]} for testing"
+            spelling = f"It first appears at {sheet.label_places[label]}: check how it is spelled there."
             if not train[label] + test[label]:
                 raise ValueError(
-                    f"The class {name!r} is missing from {place}. Add images of it there, or remove it everywhere."
+                    f"The class {name!r} is missing from {place}. Add images of it there, or remove it everywhere. "
+                    f"{spelling}"
                 )
             remedy = "Add images of it" if sheet.groups is None else "Add images of it from another group"
             if (sheet.parts != FREE).any():
                 remedy = (
                     "Each side fits a head, so mark some of its rows train and some test, or leave their split empty"
                 )
-            raise ValueError(f"The class {name!r} has {found} in {place}, which is too few for a split. {remedy}.")
+            raise ValueError(
+                f"The class {name!r} has {found} in {place}, which is too few for a split. {remedy}. {spelling}"
+            )
 
 
 def deal(sheet: Sheet, ood: Sequence[str], r_id: float | None, seed: int) -> tuple[dict[str, Codes], float | None]:

@@ -13,7 +13,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-# %% ../../nbs/data/wilds_copy.ipynb #0498df47
+# %% ../../nbs/data/wilds_copy.ipynb #557f6429
 def import_extra(name: str) -> ModuleType:
     "A module from the `wilds` extra, or an error that says how to install it."
     hidden = "outdated" not in sys.modules
@@ -23,7 +23,7 @@ def import_extra(name: str) -> ModuleType:
         return importlib.import_module(name)
     except ImportError as error:
         raise ImportError(
-            f'This dataset needs an extra ({error}). In shiftnb\'s folder, run: pip install -e ".[wilds]"'
+            f'This dataset needs an extra ({error}). Install shiftnb again with [wilds], as in: pip install ".[wilds]"'
         ) from error
     finally:
         if hidden:

@@ -1,0 +1,1 @@
+"""Commands for those who maintain or teach the course. They are not part of the package."""

@@ -1,0 +1,101 @@
+"""Grade a folder of notebooks to a CSV file, without Docker. This runs the students' code with your permissions."""
+
+import argparse
+import csv
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import psutil
+
+from tools.assignments import AUTOGRADERS, SOURCES
+
+
+def _end(process: subprocess.Popen[bytes]) -> None:
+    """End otter, and the kernel that it started."""
+    for each in [*psutil.Process(process.pid).children(recursive=True), process]:
+        with suppress(psutil.Error):
+            each.kill()
+    process.wait()
+
+
+def grade(submission: Path, autograder: Path, timeout: float) -> dict[str, Any]:
+    """One row: who, how it went, the score for each question, and what the failed checks said."""
+    text = submission.read_text(encoding="utf-8", errors="replace")
+    named = re.search(r'STUDENT = \\"(.*?)\\"', text)
+    row = {"student": named[1] if named else "", "status": "graded", "total": 0.0}
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as name:
+        work = Path(name)
+        copy = shutil.copy(submission, work / autograder.with_suffix(".ipynb").name)
+        command = [sys.executable, "-m", "otter", "run", "--no-logo", "-a", autograder, "-o", work, copy]
+        env = os.environ | {"SHIFTNB_HOME": str(work / "home"), "OMP_NUM_THREADS": "1", "TMPDIR": name}
+        quiet = subprocess.DEVNULL
+        process = subprocess.Popen(command, cwd=work, env=env, stdin=quiet, stdout=quiet, stderr=quiet)
+        try:
+            process.wait(timeout)
+        except subprocess.TimeoutExpired:
+            return row | {"status": f"timed out after {timeout:g} s"}
+        finally:
+            if process.poll() is None:
+                _end(process)
+        results = work / "results.json"
+        tests = json.loads(results.read_text(encoding="utf-8")).get("tests", []) if results.exists() else []
+    if not (scored := [test for test in tests if "max_score" in test]):
+        return row | {"status": "crashed, or is not a notebook of this assignment"}
+    said = dict.fromkeys(
+        line for test in scored for line in re.findall(r"AssertionError: (.*)", test.get("output", ""))
+    )
+    scores = {test["name"]: test["score"] for test in scored}
+    return (
+        row
+        | {"total": sum(scores.values()), "out_of": sum(test["max_score"] for test in scored)}
+        | scores
+        | {"feedback": " ".join(said)}
+    )
+
+
+def as_text(value: Any) -> Any:
+    """A cell that no spreadsheet will take for a formula."""
+    return f"'{value}" if isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@")) else value
+
+
+def main(argv: list[str] | None = None) -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("assignment", type=int, choices=range(1, len(SOURCES) + 1))
+    parser.add_argument("folder", type=Path, help="it is searched for .ipynb files, in subfolders too")
+    parser.add_argument("--out", type=Path, help="(default: grades.csv, in that folder)")
+    parser.add_argument("--timeout", type=float, default=300, help="seconds for each submission (default: 300)")
+    parser.add_argument("--autograders", type=Path, default=AUTOGRADERS, help="where `make assignments` put them")
+    args = parser.parse_args(argv)
+    autograder, out = (
+        args.autograders.absolute() / f"{SOURCES[args.assignment - 1].stem}.zip",
+        args.out or args.folder / "grades.csv",
+    )
+    places = [path.relative_to(args.folder) for path in sorted(args.folder.rglob("*.ipynb")) if path.is_file()]
+    if not (places := [place for place in places if not any(part.startswith(".") for part in place.parts)]):
+        parser.error(f"{args.folder} has no notebooks. Give the folder that holds the submissions.")
+    if not autograder.exists():
+        parser.error(f"There is no {autograder}. Run `make assignments` first.")
+    if out.exists() or not os.access(out.parent, os.W_OK):
+        parser.error(f"{out} exists already, or cannot be written. Move it away, or pass --out.")
+    rows = []
+    for place in places:
+        rows.append({"file": place.as_posix()} | grade(args.folder / place, autograder, args.timeout))
+        print("{file}: {total:g} ({status})".format(**rows[-1]), flush=True)
+        with out.open(
+            "w", newline="", encoding="utf-8-sig"
+        ) as file:  # after each, so that an interruption loses little
+            writer = csv.DictWriter(file, list(max(rows, key=len)), extrasaction="ignore")
+            writer.writeheader()
+            writer.writerows({name: as_text(value) for name, value in row.items()} for row in rows)
+
+
+if __name__ == "__main__":
+    main()
