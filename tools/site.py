@@ -79,6 +79,9 @@ def as_page(path: Path, ran: Path) -> None:
         for output in done.outputs:
             if WIDGET in output.get("data", {}):
                 cell.outputs += stand_in(output.data[WIDGET]["model_id"], models, place)
+            elif "text/html" in output.get("data", {}) and not hidden:  # as it is, Quarto would add scripts from a CDN
+                raw = f"\n```{{=html}}\n{output.data['text/html']}\n```\n"
+                cell.outputs.append(nbformat.v4.new_output("display_data", {"text/markdown": raw}))
             elif output.get("name") != "stderr" and not hidden:  # hidden ones are other people's images
                 cell.outputs.append(output)
         cell.source = re.sub(r"^#\|.*\n?", "", cell.source, flags=re.MULTILINE)
