@@ -34,6 +34,7 @@ def build(source: Path, students: Path, autograders: Path, wheel: Path | None = 
         cells = notebook.cells  # otter's first cell imports it, and in Colab our set-up cell has to install it first
         cells.insert(next(i for i, cell in enumerate(cells) if cell.source.startswith(MARK)), cells.pop(0))
         for index, cell in enumerate(notebook.cells):
+            cell.source = cell.source.replace(f'otter.Notebook("{source.name}")', "otter.Notebook()")  # any file name
             cell.id = f"cell-{index}"  # otter's are random, and would change with every build
         nbformat.write(notebook, copy / source.name)
         autograders.mkdir(parents=True, exist_ok=True)

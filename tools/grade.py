@@ -5,7 +5,6 @@ import csv
 import json
 import os
 import re
-import shutil
 import subprocess
 import sys
 import tempfile
@@ -13,9 +12,12 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+import nbformat
 import psutil
 
 from tools.assignments import AUTOGRADERS, SOURCES
+
+CRASHED = "crashed, or is not a notebook of this assignment"
 
 
 def _end(process: subprocess.Popen[bytes]) -> None:
@@ -28,12 +30,18 @@ def _end(process: subprocess.Popen[bytes]) -> None:
 
 def grade(submission: Path, autograder: Path, timeout: float) -> dict[str, Any]:
     """One row: who, how it went, the score for each question, and what the failed checks said."""
-    text = submission.read_text(encoding="utf-8", errors="replace")
-    named = re.search(r'STUDENT = \\"(.*?)\\"', text)
-    row = {"student": named[1] if named else "", "status": "graded", "total": 0.0}
+    row: dict[str, Any] = {"student": "", "status": "graded", "total": 0.0}
+    try:
+        notebook = nbformat.reads(submission.read_text(encoding="utf-8-sig"), 4)
+        code = "\n".join(cell.source for cell in notebook.cells if cell.cell_type == "code")
+    except (ValueError, AttributeError, TypeError, nbformat.ValidationError):
+        return row | {"status": CRASHED}
+    if named := re.search(r"""^STUDENT\s*=\s*(["'])(.*?)\1""", code, re.MULTILINE):
+        row["student"] = named[2]
+    notebook.metadata.kernelspec = {"name": "python3", "display_name": "Python 3"}  # theirs may not exist here
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as name:
         work = Path(name)
-        copy = shutil.copy(submission, work / autograder.with_suffix(".ipynb").name)
+        nbformat.write(notebook, copy := work / autograder.with_suffix(".ipynb").name)
         command = [sys.executable, "-m", "otter", "run", "--no-logo", "-a", autograder, "-o", work, copy]
         env = os.environ | {"SHIFTNB_HOME": str(work / "home"), "OMP_NUM_THREADS": "1", "TMPDIR": name}
         quiet = subprocess.DEVNULL
@@ -48,16 +56,16 @@ def grade(submission: Path, autograder: Path, timeout: float) -> dict[str, Any]:
         results = work / "results.json"
         tests = json.loads(results.read_text(encoding="utf-8")).get("tests", []) if results.exists() else []
     if not (scored := [test for test in tests if "max_score" in test]):
-        return row | {"status": "crashed, or is not a notebook of this assignment"}
+        return row | {"status": CRASHED}
     said = dict.fromkeys(
-        line for test in scored for line in re.findall(r"AssertionError: (.*)", test.get("output", ""))
+        line for test in scored for line in re.findall(r"(?m)^\s*(\w+Error: .*)", test.get("output", ""))
     )
     scores = {test["name"]: test["score"] for test in scored}
     return (
         row
         | {"total": sum(scores.values()), "out_of": sum(test["max_score"] for test in scored)}
         | scores
-        | {"feedback": " ".join(said)}
+        | {"feedback": " ".join(said).replace("AssertionError: ", "")}
     )
 
 
