@@ -166,7 +166,7 @@ def test_names_stay_text_in_the_report(tmp_path, page):
 
 
 def test_a_released_head_still_opens(tmp_path):
-    file = Path(__file__).parent / "released/format_1_head.safetensors"
+    file = Path(__file__).parent / "released/heads/format_1.safetensors"
     head = sn.load_head(file)
     assert head.classes == ["a", "b"] and head(torch.tensor([[0.5, 0.3, 0.5], [0.5, 0.7, 0.5]])).argmax(1).tolist() == [
         0,

@@ -42,7 +42,7 @@ def grade(submission: Path, autograder: Path, timeout: float) -> dict[str, Any]:
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as name:
         work = Path(name)
         nbformat.write(notebook, copy := work / autograder.with_suffix(".ipynb").name)
-        command = [sys.executable, "-m", "otter", "run", "--no-logo", "-a", autograder, "-o", work, copy]
+        command: list[Any] = [sys.executable, "-m", "otter", "run", "--no-logo", "-a", autograder, "-o", work, copy]
         env = os.environ | {"SHIFTNB_HOME": str(work / "home"), "OMP_NUM_THREADS": "1", "TMPDIR": name}
         quiet = subprocess.DEVNULL
         process = subprocess.Popen(command, cwd=work, env=env, stdin=quiet, stdout=quiet, stderr=quiet)
@@ -100,7 +100,7 @@ def main(argv: list[str] | None = None) -> None:
         with out.open(
             "w", newline="", encoding="utf-8-sig"
         ) as file:  # after each, so that an interruption loses little
-            writer = csv.DictWriter(file, list(max(rows, key=len)), extrasaction="ignore")
+            writer = csv.DictWriter(file, list(dict.fromkeys(name for row in rows for name in row)))
             writer.writeheader()
             writer.writerows({name: as_text(value) for name, value in row.items()} for row in rows)
 

@@ -15,7 +15,7 @@ from ..data.augment import Augmentation
 from ..models.encoders import ENCODERS
 from .optimizers import OPTIMIZERS, SCHEDULES
 
-# %% ../../nbs/training/recipe.ipynb #cea5ae8a
+# %% ../../nbs/training/recipe.ipynb #4f0069f8
 def check_setting(name: str, known: Collection[str]) -> None:
     "Refuse an unknown setting, with a better guess than spelling alone would give for the usual slips."
     if name not in known and name in ("scale", "r_id", "r_ood", "root"):
@@ -65,6 +65,9 @@ class Recipe:
         for name, value in changes.items():
             check_setting(name, self.to_dict())
             (options if name in options else augmentation if name in augmentation else own)[name] = value
+        if own.get("optimizer") in ("sgd", "lars") and options.get("decoder") == "tinted":
+            # The tint's gradient is a sum over every pixel. Adam rescales that, and these two would diverge.
+            options["decoder"] = changes.get("decoder", "mirror")
         if "epochs" in own and own["epochs"] is None:
             del own["epochs"]
         if "steps" in own:

@@ -12,6 +12,7 @@ def test_example(math, torch, nt_xent):
         return abs(float(value) - expected) < 0.001
     collapsed = nt_xent(torch.ones(3, 4, 5), 0.5)
     assert torch.is_tensor(collapsed) and collapsed.ndim == 0, 'Return one number, as a tensor.'
+    assert collapsed.isfinite(), 'The loss is not finite. Note that -inf times 0 is NaN: index with your mask.'
     assert not near(collapsed, math.log(12)), 'A view is counted as its own rival. Leave j = i out of the sum.'
     assert not near(collapsed, math.log(5.5)), 'You summed the twins inside the logarithm. Average their losses outside it.'
     assert near(collapsed, math.log(11)), 'If all 12 views are alike, each picks among 11. Take the mean over pairs.'

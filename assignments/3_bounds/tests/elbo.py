@@ -14,7 +14,7 @@ def test_example(math, torch, elbo):
         assert torch.is_tensor(found) and found.shape == (1,), 'Return one number for each image.'
         return round(found.item(), 3)
     assert at(3, 0, 1, 0, 0.5) != 12, 'That is the loss. The ELBO is its negative, and is to be maximized.'
-    assert at(3, 0, 1, 0, 0.5) != -6, 'You averaged over the pixels. Their log densities add up.'
+    assert at(3, 0, 1, 0, 0.5) != -6, 'You averaged over the pixels, whose log densities add up, or left out the scale.'
     assert at(3, 0, 1, 0, 0.5) == -12, 'A Laplace log density falls with the absolute error, divided by the scale.'
     assert at(0, 0, 1, 0, 2.0) == -2.773, 'Keep the constant, -log(2c), for each pixel.'
     assert at(2, 0, 2, 1, 0.5) == 0, 'The sample is mean + std * noise, where std = exp(log_var / 2).'
