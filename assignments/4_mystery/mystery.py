@@ -18,7 +18,7 @@ class Mystery(nn.Module):
         if self._kind == "robust":
             images = images[:, 2:].expand(-1, 3, -1, -1)
         elif self._kind == "features":
-            images = images.mean(dim=(2, 3), keepdim=True).expand_as(images)
+            images = images.amax(dim=(2, 3), keepdim=True).expand_as(images)
         elif self._kind == "weak":
             images = torch.rand_like(images)
         features: Tensor = self.network(images)

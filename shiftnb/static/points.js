@@ -2,7 +2,7 @@
 
 const PALETTE = ["#3F88C5", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#8E6BBF", "#999999"]; // after Okabe and Ito
 const PAINTS = new Map([["white", "#999999"], ["magenta", "#D65DB1"], ["cyan", "#2BB8D9"]]); // so that cyan is not drawn red
-const SIDE = 200, SHARPNESS = 3, GLIDE_MS = 450;
+const SIDE = 200, SHARPNESS = devicePixelRatio > 1 ? 3 : 1.5, GLIDE_MS = 450;
 
 // Categories differ in outline as well as color: a square, a disc, a triangle, a diamond, a cross.
 const MARKERS = [
