@@ -37,7 +37,7 @@ def version(request, tmp_path):
 
 
 def test_sliders_kernel_and_training(page, tmp_path, version):
-    page.set_viewport_size({"width": 1300, "height": 3300})  # Lab draws only what is in view
+    page.set_viewport_size({"width": 1300, "height": 3900})  # Lab draws only what is in view
     expect.set_options(timeout=60_000)
     with lab(page, tmp_path, CELLS, version[1]):
         for index in (0, 1, 3):

@@ -47,7 +47,7 @@ def tour_url(tmp_path):
 def test_the_tour_opens_runs_and_answers_its_slider(chromium, tour_url, tmp_path):
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=chromium, args=QUIET)
-        page = browser.new_page(viewport={"width": 1300, "height": 7500})  # Lab draws only what is in view
+        page = browser.new_page(viewport={"width": 1300, "height": 9500})  # Lab draws only what is in view
         page.goto(tour_url)
         page.wait_for_function(KERNEL_IDLE, timeout=120_000)
         expect(page.locator(".jp-Notebook h1")).to_contain_text("The tour")
