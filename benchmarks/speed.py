@@ -191,7 +191,9 @@ def table(parts: dict[str, Any]) -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=PARTS, help="measure just these, and keep the other rows")
-    names = parser.parse_args().only or PARTS
+    parser.add_argument("--files", type=int, default=10_000, help="how many file_time reads (default: 10,000)")
+    args = parser.parse_args()
+    names, PARTS["file_time"] = args.only or PARTS, partial(files.file_time, args.files)
     torch.set_num_threads(2)
     print(pages.machine())
     for name in names:
