@@ -64,17 +64,20 @@ def assert_works(scripts, folder):
     assert (folder / "page.html").stat().st_size > 1e6
 
 
-def test_a_wheel_built_from_the_sdist_and_an_install_from_git(wheel, source, scripts, tmp_path):
+def test_a_wheel_built_from_the_sdist(wheel, scripts, tmp_path):
     with zipfile.ZipFile(wheel) as archive:
         assert (
             wheel.stat().st_size < 25e6
             and "shiftnb/course_files/assignments/1_shift/1_shift.ipynb" in archive.namelist()
         )
         assert not [name for name in archive.namelist() if b"BEGIN SOLUTION" in archive.read(name)]
-    for name, target in (("wheel", f"{wheel}[lab]"), ("git", f"shiftnb[lab] @ git+{source.as_uri()}")):
-        pip(scripts, "install", "--no-compile", target)
-        assert_works(scripts, tmp_path / name)
-        pip(scripts, "uninstall", "-y", "shiftnb")
+    pip(scripts, "install", "--no-compile", f"{wheel}[lab]")
+    assert_works(scripts, tmp_path / "work")
+
+
+def test_an_install_from_git(source, scripts, tmp_path):
+    pip(scripts, "install", "--no-compile", f"git+{source.as_uri()}", "nbclient", "ipykernel")
+    assert_works(scripts, tmp_path / "work")
 
 
 def test_under_colabs_versions_nothing_is_upgraded(wheel, scripts, tmp_path):
