@@ -4,7 +4,7 @@ import openpyxl
 import pytest
 
 import shiftnb as sn
-from shiftnb.data import dealing, spreadsheets
+from shiftnb.data import sheet, spreadsheets
 
 from .own_data import assert_same, make, write_folder, write_table
 
@@ -56,16 +56,16 @@ def test_text_tables_give_the_clean_task(folder, rows, clean, change):
 def test_a_workbook_gives_what_it_shows(folder, rows, clean):
     book = openpyxl.Workbook()
     book.active.append(["Notes about the next sheet"])
-    sheet = book.create_sheet("Scans")
+    page = book.create_sheet("Scans")
     for row in (["A title"], [], [None, *HEADER]):
-        sheet.append(row)
+        page.append(row)
     for row in rows:
-        sheet.append([None, *(int(cell) if cell.isdigit() else cell for cell in row)])
-        for cell, text in zip(sheet[sheet.max_row][1:], row, strict=True):
+        page.append([None, *(int(cell) if cell.isdigit() else cell for cell in row)])
+        for cell, text in zip(page[page.max_row][1:], row, strict=True):
             cell.number_format = "0" * len(text) if text[0] == "0" else "General"
     book.save(folder / "table.XLSX")
     assert_same(clean, sn.from_table(folder / "table.XLSX", ood="01"))
-    book.copy_worksheet(sheet)
+    book.copy_worksheet(page)
     book.save(folder / "two.xlsx")
     with pytest.raises(ValueError, match="both 'Scans' and"):
         sn.from_table(folder / "two.xlsx", ood="01")
@@ -106,7 +106,7 @@ def test_a_bad_file_is_explained(tmp_path, name, content, message):
 
 
 @pytest.mark.parametrize(
-    ("module", "limit"), [(spreadsheets, "MAX_BYTES"), (dealing, "MAX_IMAGES"), (dealing, "MAX_CLASSES")]
+    ("module", "limit"), [(spreadsheets, "MAX_BYTES"), (sheet, "MAX_IMAGES"), (sheet, "MAX_CLASSES")]
 )
 def test_limits_are_enforced(folder, rows, monkeypatch, module, limit):
     monkeypatch.setattr(module, limit, 3)

@@ -5,15 +5,15 @@
 # %% auto #0
 __all__ = ['as_images', 'from_arrays']
 
-# %% ../../nbs/data/from_arrays.ipynb #769336d5
+# %% ../../nbs/data/from_arrays.ipynb #d630cb24
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from .dealing import as_name, check_size, make_sheet
 from .own_task import fingerprint, own_task
+from .sheet import as_name, check_size, make_sheet
 from .task import Task
 
 # %% ../../nbs/data/from_arrays.ipynb #123e3916

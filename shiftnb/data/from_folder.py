@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['image_files', 'from_folder']
 
-# %% ../../nbs/data/from_folder.ipynb #9355655a
+# %% ../../nbs/data/from_folder.ipynb #671ac4ca
 import os
 from collections.abc import Iterator
 from functools import partial
@@ -13,9 +13,9 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from .dealing import MAX_IMAGES, as_name, check_size, make_sheet
 from .own_task import load_files, own_task
 from .pictures import SUFFIXES
+from .sheet import MAX_IMAGES, as_name, check_size, make_sheet
 from .task import Task
 
 # %% ../../nbs/data/from_folder.ipynb #f898ae67

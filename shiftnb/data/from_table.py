@@ -5,15 +5,15 @@
 # %% auto #0
 __all__ = ['from_table']
 
-# %% ../../nbs/data/from_table.ipynb #3af9b434
+# %% ../../nbs/data/from_table.ipynb #0c27d4df
 import os
 import unicodedata
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from .dealing import make_sheet
 from .own_task import load_files, own_task
+from .sheet import make_sheet
 from .spreadsheets import read_table
 from .task import Task
 

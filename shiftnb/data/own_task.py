@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['DEFAULT_SIZE', 'LARGEST_KEPT', 'MAX_SIZE', 'IN_MEMORY', 'fingerprint', 'OwnTask', 'dealt', 'own_task', 'load_files']
 
-# %% ../../nbs/data/own_task.ipynb #459a7cb8
+# %% ../../nbs/data/own_task.ipynb #5f80c429
 import hashlib
 import warnings
 from collections.abc import Callable, Mapping, Sequence
@@ -20,9 +20,10 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from ..checks import check_count, check_number
-from .dealing import VAL, Codes, Sheet, deal, held_out
+from .dealing import deal, held_out
 from .images import Images, OnDemand, in_order
 from .pictures import Pictures, open_picture
+from .sheet import VAL, Codes, Sheet
 from .task import Split, Task
 
 # %% ../../nbs/data/own_task.ipynb #fc82fed7

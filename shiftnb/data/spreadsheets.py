@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['REQUIRED', 'OPTIONAL', 'HEADER_WITHIN', 'MAX_BYTES', 'Rows', 'WORKBOOKS', 'read_table']
 
-# %% ../../nbs/data/spreadsheets.ipynb #6c7a1593
+# %% ../../nbs/data/spreadsheets.ipynb #ae4855de
 import csv
 import io
 import re
@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import Any
 from zipfile import BadZipFile, ZipFile
 
-from .dealing import as_name, check_size
+from .sheet import as_name, check_size
 
 # %% ../../nbs/data/spreadsheets.ipynb #3681aae1
 REQUIRED, OPTIONAL = ("path", "label", "domain"), ("group", "split")

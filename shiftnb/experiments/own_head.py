@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['reader', 'output_order', 'own_head']
 
-# %% ../../nbs/experiments/own_head.ipynb #111ce8e3
+# %% ../../nbs/experiments/own_head.ipynb #1add1dbf
 import warnings
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
@@ -15,7 +15,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from ..data.dealing import as_name
+from ..data.sheet import as_name
 from ..data.task import Task
 from ..evaluation.bootstrap import Marks
 from ..evaluation.breakdown import Estimate, estimate, scores

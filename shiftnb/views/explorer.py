@@ -38,7 +38,7 @@ from .page import page, script, static
 from .scenes import shown
 from .surveys import Order, afterward, nearest_layouts
 
-# %% ../../nbs/views/explorer.ipynb #d1dfbd22
+# %% ../../nbs/views/explorer.ipynb #06e88662
 SETTINGS = ("dataset", "objective", "compare", "target", "r_id", "r_ood", "labels", "color")
 COLORINGS = ("target", "shortcut", "id_head", "ood_head")
 
@@ -209,20 +209,18 @@ class Explorer(anywidget.AnyWidget):
         with replacing(Path(path).expanduser()) as draft:
             if own := self._own:  # a page cannot compute, so every position is worked out now
                 book = self._book
-                for place in product(book["objectives"], book["r_ood"], book["targets"], [None, *book["budgets"]]):
-                    book = own.fill(book, *place)
-                self._change(self.dataset, lambda latest: _with_layouts(book, latest))
+                with self.hold_sync():
+                    for name, r_ood, label, budget in product(
+                        book["objectives"], book["r_ood"], book["targets"], [None, *book["budgets"]]
+                    ):
+                        self._change(
+                            self.dataset, partial(own.fill, name=name, r_ood=r_ood, label=label, budget=budget)
+                        )
             state = {name: getattr(self, name) for name in (*SETTINGS, "hide", "_books")}
             draft.write_text(page(state | {"_status": {}}), encoding="utf-8")
 
     def __repr__(self) -> str:
         return f"Explorer({', '.join(f'{name}={getattr(self, name)!r}' for name in SETTINGS)})"
-
-
-def _with_layouts(book: Book, latest: Book) -> Book:
-    "The book, with whatever arrived from the background while it was being filled."
-    layouts = {place: {"method": each["method"], "xy": each["xy"]} for place, each in latest["points"].items()}
-    return grown(grown(latest, book | {"r_id": latest["r_id"][0]}), {"points": layouts})
 
 # %% ../../nbs/views/explorer.ipynb #fd7dc702
 def explore(

@@ -17,7 +17,7 @@ from ..checks import check_count
 from ..experiments.tables import FAMILIES, at, of_target, select, source_of
 from .style import FAMILY_COLORS, Picture, figure, plain
 
-# %% ../../nbs/views/paper_figures.ipynb #5410b826
+# %% ../../nbs/views/paper_figures.ipynb #eb86d409
 _COLORS = dict(zip(FAMILIES, FAMILY_COLORS.values(), strict=True)) | {"untrained": "#C4B38A", "pixels": "#CFC3DE"}
 _CHANCE = {"cdsprites": 100 / 3, "mnist_cifar": 50, "camelyon17": 50, "fmow": 100 / 62}
 _AXES = {
@@ -58,7 +58,7 @@ def summary(rows: pd.DataFrame) -> Picture | None:
     panels = [(r_id, each) for r_id in (1, None) for _, each in at(rows, r_id).groupby("dataset")]
     if not panels:
         return None
-    fig = figure(2.2 + 2.7 * len(panels), 5.4)
+    fig = figure(2.6 + 1.8 * len(panels), 4.8)
     axes = fig.subplots(2, len(panels), squeeze=False, sharex="col")
     for (r_id, panel), (top, bottom) in zip(panels, axes.T, strict=True):
         for x, (_, members) in enumerate(families := panel.groupby("family", sort=False)):
@@ -68,7 +68,8 @@ def summary(rows: pd.DataFrame) -> Picture | None:
                 ax.bar(x, seeds[metric].mean(), color=_color(members))
                 ax.vlines(x, seeds[metric].min(), seeds[metric].max(), color="black", linewidth=1)
         bottom.set_xticks(range(len(families)), map(plain, panel["family"].unique()), rotation=40, ha="right")
-        top.set_title(f"{_name(panel)}\n{'original' if r_id is None else 'r_id = 1'}", fontsize=10)
+        shift = "original" if r_id is None else "r_id = 1"
+        top.set_title("\n".join([*_name(panel).rsplit(", ", 1), shift]), fontsize=10)
         _finish(top, panel, "acc_ood")
         _finish(bottom, panel, "s")
     axes[0, 0].set_ylabel(_AXES["acc_ood"])
@@ -77,7 +78,7 @@ def summary(rows: pd.DataFrame) -> Picture | None:
     _legend(fig)
     return fig
 
-# %% ../../nbs/views/paper_figures.ipynb #fc2efe37
+# %% ../../nbs/views/paper_figures.ipynb #d0d57a50
 def _curves(ax: Axes, rows: pd.DataFrame, metric: str, by: str) -> None:
     for (name, members), marker in zip(rows.groupby(by, sort=False), cycle("os^Dv<>P*X")):
         seeds = 100 * members.groupby(["r_id", "seed"])[metric].mean().unstack()
@@ -92,7 +93,7 @@ def _trends(rows: pd.DataFrame, metrics: tuple[str, ...], by: str, title: str) -
     panels = [each for _, each in rows[(rows["r_ood"] == 0) & rows["r_id"].notna()].groupby("dataset")]
     if not panels:
         return None
-    fig = figure(1.6 + 3 * len(metrics), 0.7 + 2.8 * len(panels))
+    fig = figure(2.2 + 2.4 * len(metrics), 0.7 + 2.5 * len(panels))
     for panel, axes in zip(panels, fig.subplots(len(panels), len(metrics), squeeze=False), strict=True):
         for ax, metric in zip(axes, metrics, strict=True):
             _curves(ax, panel, metric, by)
