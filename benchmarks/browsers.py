@@ -73,12 +73,13 @@ def lab(page: Page, folder: Path, cells: list[str], env: Mapping[str, str] | Non
         server.wait()
 
 
-def run_cell(page: Page, index: int) -> None:
-    """Run one cell of the open notebook, and wait until it has ended."""
+def run_cell(page: Page, index: int, wait: bool = True) -> None:
+    """Run one cell of the open notebook and, if asked, wait until it has ended."""
     page.evaluate(
-        """(index) => {
+        """([index, wait]) => {
             jupyterapp.shell.currentWidget.content.activeCellIndex = index;
-            return jupyterapp.commands.execute('notebook:run-cell').then(() => null);
+            const ended = jupyterapp.commands.execute('notebook:run-cell').then(() => null);
+            return wait ? ended : null;
         }""",
-        index,
+        [index, wait],
     )

@@ -59,5 +59,5 @@ def file_time(count: int = 10_000) -> Iterator[Finding]:
 def file_memory(count: int = 100_000) -> Iterator[Finding]:
     with jpegs(count, (128, 128)) as folder:
         found = json.loads(python("-m", "benchmarks.footprint", "folder", str(folder)))
-    what = f"Evaluating a small network on {count:,} JPEG files of 128×128: peak memory beyond the features"
+    what = f"An audit of {count:,} JPEG files of 128×128, with its controls: peak memory beyond its 2,048 features each"
     yield Finding(what, np.array([found["megabytes"]]), " MB", at_most=2000)

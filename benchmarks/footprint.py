@@ -29,11 +29,11 @@ def main(kind: str, *arguments: str) -> None:
         build_and_evaluate(run, 0.05)  # so that imports are not counted
         before, taken = memory("VmRSS"), seconds(partial(build_and_evaluate, run, float(arguments[0])))
     elif kind == "folder":
-        network = nn.Sequential(nn.Conv2d(3, 8, 16, 16), nn.Flatten())  # 512 features for 128 pixels
+        network = nn.Sequential(nn.Conv2d(3, 32, 16, 16), nn.Flatten())  # 2,048 features, as ResNet-50 has
         before, began = memory("VmRSS"), time.perf_counter()
-        sn.evaluate(network, own := sn.from_folder(arguments[0], ood="domain 1"))
+        sn.audit(network, own := sn.from_folder(arguments[0], ood="domain 1"))
         taken = time.perf_counter() - began
-        before += sum(map(len, (own.id_train, own.id_test, own.ood_train, own.ood_test))) * 512 * 4 / 2**20
+        before += sum(map(len, (own.id_train, own.id_test, own.ood_train, own.ood_test))) * 2048 * 4 / 2**20
     else:
         before, task = memory("VmRSS"), getattr(sn, arguments[0])()
         taken = seconds(partial(sn.train, task, arguments[1], progress=False))

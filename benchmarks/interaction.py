@@ -50,13 +50,11 @@ def explorer() -> Iterator[Finding]:
 
     own = sn.explore(sn.atlas_run("simclr"), sn.cdsprites(), compare="simclr", progress=False)
     own.close()  # UMAP would share the cores
-    for name, values, what in (
-        ("labels", (10, 30, 100, 300, 1000), "label budget"),
-        ("r_ood", (0.25, 0.5, 0.75), "r_ood"),
+    for name, values, what, most in (
+        ("labels", (10, 30, 100, 300, 1000), "A head refitted on your own model, for a new label budget", 500),
+        ("target", ("color",), "Both heads refitted, for a new target", 500),
+        ("r_ood", (0.25, 0.5, 0.75), "A new r_ood, which first draws and reads 6,000 images", None),
     ):
-        own.labels = None
-        times = 1000 * np.array([seconds(partial(setattr, own, name, value)) for value in values])
-        if name == "labels":
-            yield Finding(f"A head refitted on your own model, for a new {what}", times, " ms", at_most=500)
-        else:
-            yield Finding(f"The same for a new {what}, which also draws and reads 6,000 images", times, " ms")
+        times = [seconds(partial(setattr, own, name, value)) for value in values]
+        own.labels, own.target = None, "shape"
+        yield Finding(what, 1000 * np.array(times), " ms", at_most=most)

@@ -52,10 +52,8 @@ def headline_rows() -> str:
     """The rows of the README's table."""
     names, rows = {"cdsprites": "CdSprites (chance 33)", "mnist_cifar": "MNIST-CIFAR (chance 50)"}, []
     for dataset, name in names.items():
-        means = 100 * extreme(sn.atlas(), dataset)["acc_ood"].mean()
-        rows.append(
-            f"| {name} | {' | '.join(f'{means[each]:.1f}' for each in ('supervised', 'simclr', 'vae', 'untrained'))} |"
-        )
+        means = extreme(sn.atlas(), dataset)["acc_ood"].apply(mean_and_spread).str.partition(" ")[0]
+        rows.append(f"| {name} | {' | '.join(means[['supervised', 'simclr', 'vae', 'untrained']])} |")
     return "\n".join(rows)
 
 
