@@ -69,13 +69,19 @@ def demo(args: argparse.Namespace) -> None:
     print(f"With a new head, SimCLR's features give {simclr:.1f}% and the supervised ones {supervised:.1f}%.")
     print("untrained and pixels are controls: what a head can do with no training of the encoder.")
 
-# %% ../nbs/cli.ipynb #0d4fa451
+# %% ../nbs/cli.ipynb #c1855bc2
+def _defined(file: str) -> dict[str, Any]:
+    "What a Python file defines. It can import its neighbors, as it could if you ran it."
+    sys.path.insert(0, str(Path(file).absolute().parent))
+    return runpy.run_path(file)
+
+
 def _objective(text: str) -> type[sn.Objective]:
     "A built-in name, or FILE.py:CLASS."
     file, _, name = text.rpartition(":")
     if not file:
         return find_objective(name)[1]
-    defined = {key: value for key, value in runpy.run_path(file).items() if isinstance(value, type)}
+    defined = {key: value for key, value in _defined(file).items() if isinstance(value, type)}
     return find_objective(defined[check_name(f"class in {file}:", name, defined)])[1]
 
 
@@ -157,13 +163,12 @@ def sweep(args: argparse.Namespace) -> int:
     print(shown.to_string(index=False, formatters=dict.fromkeys(METRICS, "{:z.1%}".format)))
     return 1 if table.attrs["failures"] else 0
 
-# %% ../nbs/cli.ipynb #1842b443
+# %% ../nbs/cli.ipynb #e5bebe99
 def _model(text: str, device: torch.device) -> object:
     file, _, name = text.rpartition(":")
     if file.endswith(".py"):
-        make = (defined := runpy.run_path(file))[
-            check_name(f"name in {file}:", name, [key for key in defined if key[0] != "_"])
-        ]
+        defined = _defined(file)
+        make = defined[check_name(f"name in {file}:", name, [key for key in defined if key[0] != "_"])]
         model = make() if callable(make) and not isinstance(make, torch.nn.Module) else make
     else:
         model = sn.load_run(text) if text.endswith(".safetensors") else sn.load_model(text, device=device)
@@ -177,12 +182,17 @@ def audit(args: argparse.Namespace) -> None:
     files, device = [file for out in args.out for file in files_for(out)], pick_device(args.device)
     settings = {"ood": args.ood, "r_id": args.r_id, "seed": args.seed}
     data = Path(args.data).expanduser()
-    if args.data == "pacs" and not data.exists():
-        task = sn.pacs(**settings)
+    if (pacs := args.data == "pacs" and not data.exists()) and args.size:
+        raise ValueError("PACS comes at 48 pixels. Leave --size out.")
+    if not (pacs or data.exists()):
+        raise FileNotFoundError(f"There is nothing at {data.absolute()}. Give a folder, a table, or 'pacs'.")
+    model = _model(args.model, device)  # before the images are checked, which can take minutes
+    if pacs:
+        task = sn.pacs(download=args.download, **settings)
     else:
         task = (sn.from_folder if data.is_dir() else sn.from_table)(data, size=args.size, **settings)
     options = {name: getattr(args, name) for name in ("layer", "classes", "metric", "each_domain", "controls")}
-    result = sn.audit(_model(args.model, device), task, **options)
+    result = sn.audit(model, task, **options)
     for file in files:
         result.save(file)
     print("\n".join([repr(result), *(f"Wrote {file}" for file in files)]))
@@ -201,7 +211,7 @@ def lab(args: argparse.Namespace) -> int:
         with suppress(KeyboardInterrupt):
             return server.wait()
 
-# %% ../nbs/cli.ipynb #01a80fc2
+# %% ../nbs/cli.ipynb #c9532cff
 def parser() -> argparse.ArgumentParser:
     "The commands and their flags."
     top = argparse.ArgumentParser(prog="shiftnb", description="Why image models fail under distribution shift.")
@@ -266,7 +276,8 @@ def parser() -> argparse.ArgumentParser:
     sub.add_argument("data", help="a folder of domain/label/image, a CSV, TSV or xlsx table, or 'pacs'")
     sub.add_argument("--ood", nargs="+", required=True, metavar="DOMAIN", help="the held-out domain or domains")
     sub.add_argument("--model", required=True, help="a timm or Hugging Face name, a saved run, or FILE.py:FUNCTION")
-    sub.add_argument("--layer", help="the submodule whose output is the features")
+    sub.add_argument("--layer", help="the submodule whose output is the features or, as in before:fc, whose input is")
+    sub.add_argument("--download", action="store_true", help="fetch PACS if it is missing")
     sub.add_argument("--classes", nargs="+", help="a classifier's outputs, in order (default: sorted)")
     sub.add_argument("--metric", choices=SCORES, help="(default: accuracy)")
     sub.add_argument("--each-domain", action="store_true", help="also hold out each domain in turn")

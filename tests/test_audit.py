@@ -1,6 +1,7 @@
 """The audit, on data whose answer is known by construction."""
 
 import json
+import threading
 from pathlib import Path
 
 import numpy as np
@@ -8,10 +9,15 @@ import pytest
 import torch
 from sklearn.metrics import balanced_accuracy_score
 from torch import nn
+from torchvision.models import VisionTransformer
+from torchvision.ops import Permute
 
 import shiftnb as sn
 from shiftnb.cli import main
+from shiftnb.evaluation.decomposition import figures
+from shiftnb.evaluation.tap import Tap
 from shiftnb.experiments.baselines import untrained
+from shiftnb.experiments.verdict import verdict
 
 from .own_data import make, write_folder
 
@@ -45,6 +51,55 @@ def test_a_harder_domain_is_not_blamed_on_the_head_and_nothing_is_promised():
 @pytest.mark.parametrize("options", [{"n": 100}, {"groups": np.arange(1200) // 100}])
 def test_too_little_data_gets_no_verdict(options):
     assert "too little" in sn.audit(MEANS, planted("moved", **options), **QUICK).verdict
+
+
+def around(points, margin=2):
+    return {"value": points / 100, "low": (points - margin) / 100, "high": (points + margin) / 100}
+
+
+@pytest.mark.parametrize(
+    ("kind", "b", "s", "matched", "own_drop"),
+    [
+        ("no_drop", 0, 1, 1, 1),
+        ("own_head", 0, 1, 1, 30),
+        ("head", 20, 1, 1, 30),
+        ("head", 20, 10, 1, 0),
+        ("partly_head", 10, 10, 1, 0),
+        ("both", 10, 10, 10, 0),
+        ("not_head", 1, 10, 10, 0),
+        ("unclear", 1.5, 1.5, 1.5, 0),
+    ],
+)
+def test_each_verdict_needs_its_intervals(kind, b, s, matched, own_drop):
+    found = {
+        "overall": {name: around(each) for name, each in figures(90, 90 - b - s, 90 - s).items()},
+        "own_head": {"acc_id": around(90), "acc_ood": around(90 - own_drop), "rho": around(own_drop)},
+        "s_matched": around(matched), "sizes": {"id_train": 900, "ood_train": 300}, "fewest_images": 300,
+        "fewest_groups": None, "metric": "accuracy", "chance": 0.5, "controls": {},
+    }  # fmt: skip
+    said, sentences = verdict(found)
+    assert said == kind and any("own answers" in each for each in sentences) == (own_drop == 30)
+
+
+def test_before_reads_what_a_transformers_head_does():
+    model, images = VisionTransformer(8, 4, 1, 1, 6, 6, num_classes=2).eval(), torch.rand(5, 3, 8, 8)
+    nn.init.normal_(model.heads.head.weight)
+    assert torch.allclose(model.heads(Tap(model, layer="before:heads.head")(images)), model(images))
+    assert not torch.allclose(model.heads(Tap(model, layer="encoder")(images)), model(images))
+
+
+def test_a_map_with_as_many_channels_as_rows_is_not_taken_for_swins():
+    model = nn.Sequential(nn.Conv2d(3, 16, 4, 4), nn.Identity())
+    assert Tap(model, layer="0")(torch.rand(2, 3, 64, 48)).shape == (2, 16)
+    swin = nn.Sequential(nn.Conv2d(3, 20, 4, 4), Permute([0, 2, 3, 1]))
+    assert Tap(swin, layer="1")(torch.rand(2, 3, 64, 64)).shape == (2, 20)
+
+
+def test_a_control_that_fails_is_left_out():
+    model = nn.Sequential(MEANS, nn.Linear(3, 3))
+    model.lock = threading.Lock()  # which cannot be copied
+    with pytest.warns(UserWarning, match="untrained control is left out"):
+        assert sn.audit(model, planted("moved", 300), progress=False).table("controls").name.tolist() == ["pixels"]
 
 
 def test_metrics_and_parts_agree_with_counting_by_hand():
@@ -91,9 +146,9 @@ class Classifier(nn.Module):
 
 def test_a_whole_classifier_is_warned_of_scored_and_mended(tmp_path):
     model, task, options = Classifier(), planted("moved"), {"preprocess": lambda images: images - 0.5, **QUICK}
-    with pytest.warns(UserWarning, match="look like logits.*layer='body'"):
+    with pytest.warns(UserWarning, match="look like logits.*layer='before:fc'"):
         logits = sn.audit(model, task, **options)
-    result = sn.audit(model, task, layer="body", **options)
+    result = sn.audit(model, task, layer="before:fc", **options)
     images, truth = task.ood_test.images[:] / 255, task.ood_test.labels["label"]
     own = (model(images - 0.5).argmax(1) == truth).double().mean().item()
     assert logits.to_dict()["own_head"]["acc_ood"]["value"] == result.to_dict()["own_head"]["acc_ood"]["value"] == own
@@ -179,11 +234,14 @@ def test_a_released_head_still_opens(tmp_path):
 
 def test_the_command_audits_a_folder(tmp_path, capsys):
     write_folder(tmp_path / "data", *make())
-    (tmp_path / "mine.py").write_text(
-        "from torch import nn\ndef make(): return nn.Sequential(nn.AvgPool2d(6), nn.Flatten())"
-    )
+    (tmp_path / "its_layers.py").write_text("from torch import nn\nLAYERS = nn.AvgPool2d(6), nn.Flatten()")
+    (tmp_path / "mine.py").write_text("from its_layers import LAYERS, nn\ndef make(): return nn.Sequential(*LAYERS)")
     command = ["audit", str(tmp_path / "data"), "--ood", "west", "--model", f"{tmp_path / 'mine.py'}:make", "--out"]
     assert main([*command, str(tmp_path / "out.pdf")]) == 2 and ".html" in capsys.readouterr().err
     assert main([*command, str(tmp_path / "out.json"), "--metric", "balanced"]) == 0
     found = json.loads((tmp_path / "out.json").read_text())
-    assert found["metric"] == "balanced" and found["verdict"]["headline"] in capsys.readouterr().out
+    assert found["metric"] == "balanced" and found["verdict"]["headline"] in (printed := capsys.readouterr().out)
+    assert all(f"\n{name} " in printed for name in ("cat", "dog", "north", "west"))
+    (tmp_path / "data/west/cat/broken.png").write_text("")
+    assert main([*command[:-2], f"{tmp_path / 'mine.py'}:mak"]) == 2  # and before any image is opened
+    assert "Did you mean 'make'" in capsys.readouterr().err

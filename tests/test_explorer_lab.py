@@ -17,8 +17,14 @@ CELLS = [
     "two = sn.explore(objective='untrained', compare='untrained')\ntwo",
     "print('now', one.r_id, two.r_id)\none.objective = 'ae'",
     "from shiftnb.views.style import gallery\nimages = sn.cdsprites().id_test.images\n"
-    "sn.sliders(lambda n: gallery({'$5': images[:n]}, ''), n=[4, 6, 8])",
+    "sn.sliders(lambda n: gallery({'sprites': images[:n]}, ''), n=[4, 6, 8])",
 ]
+NAMES = ["<b>x</b>", "$5 or $6"]
+OWN = f"""import numpy as np, shiftnb as sn, time, torch
+images = np.random.default_rng(0).integers(256, size=(400, 12, 12, 3), dtype=np.uint8)
+task = sn.from_arrays(images, {NAMES} * 200, ["home"] * 200 + ["away"] * 200, ood="away")
+model = torch.nn.Sequential(torch.nn.AvgPool2d(4), torch.nn.Flatten())
+display(mine := sn.explore(model, task, progress=False), sn.audit(model, task, progress=False))"""
 
 
 @pytest.fixture(params=["8", "7.7"])
@@ -34,6 +40,24 @@ def version(request, tmp_path):
         lacking("needs pip to fetch ipywidgets 7.7")
     packages = next((tmp_path / "old").rglob("site-packages"))
     return request.param, {"PYTHONPATH": str(packages), "JUPYTER_PATH": str(tmp_path / "old/share/jupyter")}
+
+
+def test_your_own_model_in_the_dark_theme(page, tmp_path):
+    page.set_viewport_size({"width": 1300, "height": 3400})
+    expect.set_options(timeout=60_000)
+    with lab(page, tmp_path, [OWN, "time.sleep(600)"]):
+        page.evaluate("jupyterapp.commands.execute('apputils:change-theme', {theme: 'JupyterLab Dark'})")
+        run_cell(page, 0)
+        for part in (".sn-explorer", ".sn-audit"):
+            expect(page.locator(part)).to_have_css("color", "rgb(255, 255, 255)")
+            for name in NAMES:
+                expect(page.locator(part)).to_contain_text(name)
+        page.screenshot(path=tmp_path / "dark.png")
+        run_cell(page, 1, wait=False)  # so that the kernel cannot answer yet
+        page.locator("[name=labels]").press("Home")
+        expect(page.locator(".sn-missing").first).to_have_text("Measuring…")
+        page.evaluate("jupyterapp.commands.execute('notebook:interrupt-kernel')")
+        expect(page.locator("[data-figure=b]")).to_have_count(2)
 
 
 def test_sliders_kernel_and_training(page, tmp_path, version):

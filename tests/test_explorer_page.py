@@ -1,5 +1,7 @@
 """The explorer as a saved page, in a real browser. The `page` fixture fails on any error or outside request."""
 
+import re
+
 import numpy as np
 import pytest
 from playwright.sync_api import expect
@@ -90,3 +92,13 @@ def test_your_own_page_has_every_position_and_your_names_as_typed(page, tmp_path
         list(explorer.report.to_dict().values()),
         atol=0.000501,
     )
+
+
+def test_a_drop_on_a_few_test_images_is_not_called_a_fall(page, tmp_path, no_background):
+    task = sn.from_arrays(*make(20), ood="west")  # noise: there is nothing to learn, and so nothing to lose
+    explorer = sn.explore(nn.Sequential(nn.AvgPool2d(4), nn.Flatten()), task, progress=False)
+    low, high = explorer.report.intervals["rho"]
+    assert 0.015 < abs(explorer.report.rho) < (high - low) / 2
+    explorer.save(tmp_path / "own.html")
+    page.goto((tmp_path / "own.html").as_uri())
+    expect(page.locator(".sn-sentence")).to_contain_text(re.compile(r"Sequential goes from [^;]* could be luck"))

@@ -201,3 +201,23 @@ def test_pacs_is_made_from_the_hubs_columns_only_on_request(tmp_path, monkeypatc
     (tmp_path / "pacs48.npz").write_bytes((tmp_path / "pacs48.npz").read_bytes()[:999])
     with pytest.raises(ValueError, match="damaged"):
         sn.pacs(ood="sketch", root=tmp_path)
+
+
+def test_one_domain_of_12_bit_images_is_warned_of():
+    images = (
+        IMAGES.astype(np.uint16) * np.where(np.array(DOMAINS) == "west", 16, 257).astype(np.uint16)[:, None, None, None]
+    )
+    with pytest.warns(UserWarning, match="'west' are all but black.*12 bits"):
+        sn.from_arrays(images, LABELS, DOMAINS, ood="west")
+
+
+def test_a_file_that_may_be_an_image_is_not_passed_over_in_silence(tmp_path):
+    write_folder(tmp_path, IMAGES, LABELS, DOMAINS)
+    (tmp_path / "north/cat/0.png").rename(tmp_path / "north/cat/0")
+    with pytest.warns(UserWarning, match="1 files among the images are passed over, such as .*cat.0"):
+        sn.from_folder(tmp_path, ood="west")
+
+
+def test_empty_groups_are_warned_of():
+    with pytest.warns(UserWarning, match="group column is empty"):
+        sn.from_arrays(IMAGES, LABELS, DOMAINS, ood="west", groups=[None] * len(LABELS))

@@ -42,7 +42,7 @@ def test_what_cannot_be_averaged_or_is_missing_is_refused(make):
     for bad, number, message in [
         (pd.concat([table, sn.atlas(head="sgd")]), 1 if make is sn.paper_table else 2, "more than one head"),
         (pd.concat([table, sn.published()]), 2, "more than one scale"),
-        (pd.concat([table, table.assign(recipe="other")]), 2, "more than one recipe"),
+        (pd.concat([table, table.assign(recipe="other", seed=3)]), 2, "more than one recipe"),
         (table.query("dataset == 'mnist_cifar'"), 5, "Sweep"),
         (table.drop(columns="b"), 2, "lacks the column 'b'"),
         (table, 9, "number is 9"),

@@ -1,5 +1,7 @@
 """Models from Hugging Face, against what their own libraries give."""
 
+import warnings
+
 import pytest
 import torch
 from PIL import Image
@@ -9,7 +11,7 @@ from benchmarks.pacs import MODELS, sample
 from shiftnb.evaluation.tap import Tap
 
 from .conftest import lacking
-from .own_data import three_ways
+from .own_data import make, three_ways
 
 pytestmark = pytest.mark.integration
 
@@ -58,3 +60,41 @@ def test_its_layers_can_be_read_and_a_second_preprocessing_is_refused(model):
 def test_an_unknown_model_is_named():
     with pytest.raises(ValueError, match="'resnet_18' could not be loaded"):
         sn.load_model("resnet_18")
+
+
+def tuned_in_timm(folder, classes):
+    import timm
+
+    network = timm.create_model("test_resnet", num_classes=len(classes))
+    timm.models.save_for_hf(network, folder, model_config={"label_names": classes}, safe_serialization=True)
+    return network
+
+
+def tuned_in_transformers(folder, classes):
+    import transformers
+
+    size = {"hidden_size": 8, "num_hidden_layers": 1, "num_attention_heads": 1, "image_size": 28}
+    network = transformers.Dinov2ForImageClassification(
+        transformers.Dinov2Config(id2label=dict(enumerate(classes)), **size)
+    )
+    network.save_pretrained(folder)
+    transformers.ViTImageProcessor(size={"height": 28, "width": 28}).save_pretrained(folder)
+    return network
+
+
+@torch.no_grad()
+@pytest.mark.parametrize("save", [tuned_in_timm, tuned_in_transformers])
+def test_a_saved_classifier_has_its_own_head_scored_by_its_own_labels(save, tmp_path):
+    images, labels, domains = make(12)
+    uneven = [i for i, label in enumerate(labels) if label == "dog" or i % 2]  # so that the order shows in the score
+    task = sn.from_arrays(images[uneven], [labels[i] for i in uneven], [domains[i] for i in uneven], ood="west")
+    torch.manual_seed(0)
+    network, model = save(tmp_path, classes := ["dog", "cat"]).eval(), sn.load_model(str(tmp_path), device="cpu")
+    logits = getattr(output := network(model.prepare(task.ood_test.images[:])), "logits", output)
+    assert torch.allclose(model.head(model(task.ood_test.images[:] / 255)), logits, atol=1e-5)
+    truth = [task.class_names["label"][k] for k in task.ood_test.labels["label"]]
+    right = sum(classes[k] == name for k, name in zip(logits.argmax(1), truth, strict=True)) / len(truth)
+    with warnings.catch_warnings(action="ignore"):  # that this untrained head is a poor one
+        found = sn.audit(str(tmp_path), task, controls=False).to_dict()
+    assert found["n_features"] == model.head.in_features
+    assert right != 0.5 and found["own_head"]["acc_ood"]["value"] == pytest.approx(right)

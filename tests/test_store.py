@@ -133,6 +133,25 @@ def test_two_processes_share_a_store(small, steps):
     assert_same(stored, train(small, cache=False))
 
 
+def test_a_writer_that_is_overtaken_halfway_harms_nobody(small, monkeypatch):
+    write, rivals = Path.write_bytes, []
+
+    def overtaken(path, data):
+        """Halfway through each of our writes, the store is read. During the first, another process does the run."""
+        write(path, data[: len(data) // 2])
+        if not rivals:
+            rivals.append(subprocess.run([sys.executable, "-W", "error:A stored run", "-c", CHILD, "-1"], check=True))
+        assert all(sn.load_run(each) for each in sn.stored_runs()["path"])
+        return write(path, data)
+
+    with monkeypatch.context() as patched:
+        patched.setattr(Path, "write_bytes", overtaken)
+        ours = train(small)
+    assert rivals and sn.stored_runs()["state"].tolist() == ["finished"]
+    for run in (ours, train(small)):
+        assert_same(run, train(small, cache=False))
+
+
 @pytest.mark.parametrize("damage", [lambda b: b[: len(b) // 2], lambda b: b"", lambda b: b[:-1] + bytes([b[-1] ^ 1])])
 def test_a_damaged_entry_is_recomputed(small, damage):
     first, path = train(small), Path(sn.stored_runs()["path"][0])

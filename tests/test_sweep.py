@@ -12,6 +12,8 @@ from shiftnb.data import cdsprites
 from shiftnb.experiments.jobs import Job
 from shiftnb.objectives.simclr import SimCLR
 
+from .own_data import make
+
 QUICK = {"steps": 4, "progress": False, "device": "cpu"}
 
 
@@ -146,3 +148,15 @@ def test_command_line(few_sprites, tmp_path, capsys):
 def test_the_paper_flag_selects_its_grid(capsys):
     assert main(["sweep", "cdsprites", "--paper", "--dry-run"]) == 0
     assert f"{8 * 5 * 5} runs: 0 done" in capsys.readouterr().out
+
+
+def test_a_chosen_checkpoint_does_not_depend_on_the_other_r_oods(few_sprites, monkeypatch):
+    seen = []
+    monkeypatch.setattr("shiftnb.training.loop.validation_score", lambda _, task: seen.append(task.r_ood) or 0.5)
+    sn.sweep(["cdsprites"], ["supervised"], r_ood=[1, 0], candidates=2, **QUICK)
+    assert set(seen) == {0}
+
+
+def test_two_tasks_that_would_look_alike_are_warned_of():
+    with pytest.warns(UserWarning, match="look alike"):
+        sn.sweep([sn.from_arrays(*make(), ood=ood) for ood in ("north", "west")], ["pixels"], dry_run=True)

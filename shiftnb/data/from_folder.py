@@ -5,8 +5,9 @@
 # %% auto #0
 __all__ = ['image_files', 'from_folder']
 
-# %% ../../nbs/data/from_folder.ipynb #671ac4ca
+# %% ../../nbs/data/from_folder.ipynb #b5a1b726
 import os
+import warnings
 from collections.abc import Iterator
 from functools import partial
 from itertools import islice
@@ -18,13 +19,14 @@ from .pictures import SUFFIXES
 from .sheet import MAX_IMAGES, as_name, check_size, make_sheet
 from .task import Task
 
-# %% ../../nbs/data/from_folder.ipynb #f898ae67
+# %% ../../nbs/data/from_folder.ipynb #fa9ed77d
 _LITTER = {"__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information"}
+_NOTES = {".db", ".ini", ".txt", ".md", ".json", ".xml", ".xmp", ".csv", ".tsv", ".xlsx", ".py", ".ipynb"}
 _UNREADABLE = {".heic", ".heif", ".dcm", ".dicom", ".dng", ".cr2", ".nef", ".arw", ".svs", ".ndpi", ".jxl", ".jp2"}
 
 
 def image_files(folder: Path, above: frozenset[Path] = frozenset()) -> Iterator[Path]:
-    "Every image under a folder. Links are followed, unless they lead back up."
+    "Every file under a folder that may be an image. Links are followed, unless they lead back up."
     if (real := folder.resolve()) in above:
         return
     with os.scandir(folder) as entries:
@@ -33,12 +35,12 @@ def image_files(folder: Path, above: frozenset[Path] = frozenset()) -> Iterator[
                 continue
             if entry.is_dir():
                 yield from image_files(folder / entry.name, above | {real})
-            elif (suffix := (path := folder / entry.name).suffix.lower()) in SUFFIXES:
-                yield path
-            elif suffix in _UNREADABLE:
+            elif (suffix := (path := folder / entry.name).suffix.lower()) in _UNREADABLE:
                 raise ValueError(
                     f"{path} is a picture in a format that shiftnb cannot read. Convert it to PNG or JPEG."
                 )
+            elif suffix not in _NOTES:
+                yield path
 
 
 def from_folder(
@@ -62,6 +64,14 @@ def from_folder(
         raise FileNotFoundError(f"There is no folder at {folder}. Give the one that holds a folder for each domain.")
     paths = sorted(islice(image_files(folder), MAX_IMAGES + 1), key=str)
     check_size(len(paths), folder)
+    unknown = [each for each in paths if each.suffix.lower() not in SUFFIXES]
+    if unknown := [each for each in unknown if len(each.parts) == len(folder.parts) + 3]:  # where images would be
+        warnings.warn(
+            f"{len(unknown):,} files among the images are passed over, such as {unknown[0]}. If they are images, "
+            "convert them to PNG or JPEG, or give them the extension that they lack.",
+            stacklevel=2,
+        )
+    paths = [each for each in paths if each.suffix.lower() in SUFFIXES]
     places = [each.parts[len(folder.parts) :] for each in paths]
     if not paths:
         raise ValueError(f"{folder} has no images. Lay them out as domain/label/image.jpg.")

@@ -62,8 +62,25 @@ def dealt(name: str, whole: Split, sheet: Sheet, ood: Sequence[str], r_id: float
         r_id=r_id, achieved_r_id=achieved, whole=whole, sheet=sheet, rows=rows, ood=ood, **splits,
     )  # fmt: skip
 
-# %% ../../nbs/data/own_task.ipynb #2dfb419f
+# %% ../../nbs/data/own_task.ipynb #b7c007b3
 _BUILT_IN = ("cdsprites", "mnist_cifar", "camelyon17", "fmow")
+
+
+def _check_brightness(images: Images, sheet: Sheet) -> None:
+    "12-bit data in a 16-bit type comes out all but black. In one domain alone, it would pass for a shift."
+    dark = []
+    for k, name in enumerate(sheet.domain_names):
+        rows = torch.from_numpy(np.flatnonzero(sheet.domains == k))
+        if not any(images[row[None]].max() > 16 for row in rows[:: -(-len(rows) // 64)]):
+            dark.append(name)
+    said = (
+        f"The images of the domain {dark[0] if dark else ''!r} are all but black: in a sample of them, no pixel is "
+        "above 16 of 255. If they hold 8 or 12 bits in a 16-bit type, scale them to fill its range."
+    )
+    if dark == sheet.domain_names:
+        raise ValueError(said)
+    if dark:  # which may be just what they are, as at night
+        warnings.warn(said, stacklevel=4)
 
 
 def own_task(
@@ -83,12 +100,7 @@ def own_task(
     with warnings.catch_warnings(action="ignore"):  # the real deal will warn
         deal(sheet, names, r_id, seed)
     images, prints = load()
-    if (brightest := int(images[torch.linspace(0, len(images) - 1, 64).long()].max())) <= 16:
-        raise ValueError(
-            f"The images are all but black: in a sample of them, no pixel is above {brightest} of 255. If they hold 8 "
-            "or "
-            "12 bits in a 16-bit type, scale them to fill its range."
-        )
+    _check_brightness(images, sheet)
     order = np.lexsort(
         (
             sheet.parts,

@@ -22,7 +22,7 @@ from .task import Task
 from .wilds_copy import import_extra
 from ..folders import data_folder, home_folder, replacing
 
-# %% ../../nbs/data/pacs.ipynb #90f1310e
+# %% ../../nbs/data/pacs.ipynb #d145537d
 FILE, REPOSITORY = "pacs48.npz", "flwrlabs/pacs"
 
 
@@ -62,7 +62,8 @@ def pacs(
     if not path.exists() and not spare.exists():
         if not check_flag("download", download):
             raise FileNotFoundError(
-                f"There is no {path}. Copy it there, or pass download=True to make it from {REPOSITORY}."
+                f"There is no {path}. Copy it there, or pass download=True (on the command line, --download) to "
+                f"make it from {REPOSITORY}."
             )
         for each in [ood] if isinstance(ood, str) else ood:
             check_name("domain", each, ("art_painting", "cartoon", "photo", "sketch"))

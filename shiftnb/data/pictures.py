@@ -17,8 +17,9 @@ from torch import Tensor
 
 from .files import stamp
 
-# %% ../../nbs/data/pictures.ipynb #94b2e6d5
+# %% ../../nbs/data/pictures.ipynb #e560fddb
 SUFFIXES = {".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".bmp", ".gif", ".tif", ".tiff", ".webp", ".avif", ".ppm", ".pgm"}
+SUFFIXES |= {".pnm", ".pbm", ".tga"}
 MAX_PIXELS = 120_000_000
 
 

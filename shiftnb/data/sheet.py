@@ -20,7 +20,7 @@ from .controllable import MAX_CELLS
 
 Codes = NDArray[np.int64]
 
-# %% ../../nbs/data/sheet.ipynb #5e289312
+# %% ../../nbs/data/sheet.ipynb #562b51a9
 def as_name(value: Any) -> str:
     "A label, domain or group as text."
     value = value.item() if hasattr(value, "item") else value
@@ -83,6 +83,12 @@ def _loosely(kind: str, name: str) -> str:
 
 def make_sheet(columns: Mapping[str, Sequence[str]], where: Callable[[int], str]) -> Sheet:
     "A sheet from the columns `label`, `domain` and perhaps `group` and `split`. `where` names a row in messages."
+    if "group" in columns and not any(columns["group"]):
+        warnings.warn(
+            "The group column is empty, so each image is dealt on its own. If it holds formulas, paste their values "
+            "over them.",
+            stacklevel=2,
+        )
     columns = {name: values for name, values in columns.items() if name in ("label", "domain") or any(values)}
     for name in ("label", "domain", "group"):
         if "" in columns.get(name, ()):

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from ..checks import check_name
 
-# %% ../../nbs/evaluation/heads.ipynb #6feec229
+# %% ../../nbs/evaluation/heads.ipynb #3d609eca
 Head = Any  # a scikit-learn classifier, "sgd", or None for the default
 L2_WEIGHT = 1e-4
 
@@ -38,7 +38,9 @@ def _converged_head(features: NDArray[Any], labels: NDArray[Any]) -> Any:
     from sklearn.preprocessing import StandardScaler
 
     scaler, standard = StandardScaler(), features.astype(np.float64)
-    standard = scaler.fit(standard).transform(standard, copy=False)
+    for start in range(0, len(standard), 2**14):  # all at once, the scaler would make another copy
+        scaler.partial_fit(standard[start : start + 2**14])
+    standard = scaler.transform(standard, copy=False)
     logistic = LogisticRegression(C=1 / (L2_WEIGHT * len(labels)), tol=1e-5, max_iter=40, warm_start=True)
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
         logistic.fit(standard, labels)

@@ -5,9 +5,10 @@
 # %% auto #0
 __all__ = ['AUDIT_FORMAT', 'files_for', 'Audit', 'audit']
 
-# %% ../../nbs/experiments/audit.ipynb #bbccac50
+# %% ../../nbs/experiments/audit.ipynb #08567c85
 import json
 import os
+import warnings
 from collections.abc import Callable, Mapping, Sequence
 from copy import deepcopy
 from dataclasses import dataclass
@@ -113,7 +114,7 @@ class Audit:
 
         return audit_text(self._found, self.report)
 
-# %% ../../nbs/experiments/audit.ipynb #11d12f78
+# %% ../../nbs/experiments/audit.ipynb #8688f89d
 def _rounds(task: Task, metric: str | None, each_domain: bool) -> dict[str, OwnTask]:
     if not check_flag("each_domain", each_domain):
         return {}
@@ -124,6 +125,17 @@ def _rounds(task: Task, metric: str | None, each_domain: bool) -> dict[str, OwnT
 
 def _dealt(task: OwnTask, whole: NDArray[Any]) -> Probe:
     return Probe(task, {name: whole[task.rows[name]] for name in splits_to_read(task)})
+
+
+def _controls(encoder: nn.Module, seen: Probe, report: Report, progress: bool) -> dict[str, Any]:
+    "The controls' figures. One that fails must not cost us the audit, whose slow part is done by now."
+    found = {}
+    for name, control in control_encoders(encoder, seen.task.seed).items():
+        try:
+            found[name] = against(seen, report, probe(control, seen.task, progress=name if progress else None))
+        except ValueError as error:
+            warnings.warn(f"The {name} control is left out, since it failed: {error}", stacklevel=3)
+    return found
 
 
 def audit(
@@ -141,19 +153,23 @@ def audit(
     """Find whether a model's drop on `task` lies in its head or elsewhere. The model is left as it was.
 
     `model` is a module, a `Run`, or a name for `load_model`. `preprocess` turns N×3×H×W floats in [0, 1] into its
-    input, and `layer` names the submodule whose output is the features. If the model is a whole classifier, its own
+    input, and `layer` names the submodule whose output is the features or, as in "before:fc", whose input is.
+    If the model is a whole classifier, its own
     head is scored too, and `classes` lists its outputs in order. `metric` is "accuracy", "balanced" or "worst_group".
     `each_domain` also holds out each domain in turn. `controls=False` saves the untrained control's pass.
     """
     check_task(task)
-    task, rounds, order = scored_by(task, metric), _rounds(task, metric, each_domain), output_order(task, classes)
-    controls, model = check_flag("controls", controls), load_model(model) if isinstance(model, str) else model
-    network, title = encoder_of(model), title_of(model, task, task.target)
+    task, rounds, controls = (
+        scored_by(task, metric),
+        _rounds(task, metric, each_domain),
+        check_flag("controls", controls),
+    )
+    model = load_model(model) if isinstance(model, str) else model
+    network, title, order = encoder_of(model), title_of(model, task, task.target), output_order(task, classes, model)
     tap, width, answers = reader(network, preprocess, layer, task, len(order))
     if classes is not None and not answers:
         raise ValueError(
-            f"classes lists {len(order)} outputs, but the model does not give that many. Check it, or leave it out. A "
-            "model that is loaded by name has no classifier."
+            f"classes lists {len(order)} outputs, but the model does not give that many. Check it, or leave it out."
         )
 
     bar, encoder = name_of(model) if progress else None, Tap(network, preprocess, layer)
@@ -172,8 +188,7 @@ def audit(
     if answers:
         said = Probe(task, {name: each[:, -answers:] for name, each in outputs.items()})
         found["own_head"] = own_head(said, order, report.acc_id)
-    for name, control in control_encoders(encoder, task.seed).items() if controls else ():
-        found["controls"][name] = against(seen, report, probe(control, task, progress=name if progress else None))
+    found["controls"] = _controls(encoder, seen, report, progress) if controls else {}
     found["each_domain"] = []
     for name, other in rounds.items():
         again = _dealt(other, whole[:, :width])

@@ -5,7 +5,8 @@
 # %% auto #0
 __all__ = ['untrained', 'control_encoders']
 
-# %% ../../nbs/experiments/baselines.ipynb #c73458d2
+# %% ../../nbs/experiments/baselines.ipynb #fd00e036
+import warnings
 from copy import deepcopy
 
 import torch
@@ -15,7 +16,7 @@ from ..devices import borrowed_randomness, reseed
 from ..evaluation.features import device_of
 from ..objectives.controls import Thumbnail
 
-# %% ../../nbs/experiments/baselines.ipynb #fa774da3
+# %% ../../nbs/experiments/baselines.ipynb #ad42bd11
 def untrained(model: nn.Module, seed: int) -> nn.Module:
     "A copy of the model, with fresh random weights."
     copy, cpu = deepcopy(model).cpu(), torch.device("cpu")
@@ -36,4 +37,9 @@ def untrained(model: nn.Module, seed: int) -> nn.Module:
 
 def control_encoders(model: nn.Module, seed: int) -> dict[str, nn.Module]:
     "The two controls for this encoder. Without weights that we can reach, it has no untrained form."
-    return ({"untrained": untrained(model, seed)} if list(model.parameters()) else {}) | {"pixels": Thumbnail()}
+    try:
+        found = {"untrained": untrained(model, seed)} if list(model.parameters()) else {}
+    except (RuntimeError, TypeError) as error:
+        warnings.warn(f"The untrained control is left out, since the model cannot be copied: {error}", stacklevel=2)
+        found = {}
+    return found | {"pixels": Thumbnail()}

@@ -53,7 +53,7 @@ class Data:
             settings["r_ood"] = r_ood or 0.0
         return DATASETS[self.dataset](self.r_id, scale=self.scale, seed=self.seed, **settings)
 
-# %% ../../nbs/experiments/jobs.ipynb #20b4b2bd
+# %% ../../nbs/experiments/jobs.ipynb #8e8f966d
 Row = dict[str, Any]
 _ONE_AT_A_TIME = threading.Lock()
 
@@ -71,10 +71,10 @@ class Job:
     key: str | None  # what its rows are remembered under, if they are
 
     def rows(self) -> list[Row]:
-        run, rows = None, []
+        home, rows = self.data.task(None), []  # a checkpoint is chosen at r_ood = 0, whichever others are asked for
+        run = train(home, self.objective, seed=self.data.seed, progress=False, **self.settings)
         for r_ood in self.r_oods:
-            task = self.data.task(r_ood)
-            run = run or train(task, self.objective, seed=self.data.seed, progress=False, **self.settings)
+            task = self.data.task(r_ood) if r_ood else home
             for target in [task.target] if task.new_domains else [task.target, task.shortcut]:
                 report = evaluate(run, task, target=target, head=self.head)
                 rows.append({"r_ood": r_ood, "target": target} | report.to_dict())

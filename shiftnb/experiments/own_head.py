@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['reader', 'output_order', 'own_head']
 
-# %% ../../nbs/experiments/own_head.ipynb #1add1dbf
+# %% ../../nbs/experiments/own_head.ipynb #8ed5a746
 import warnings
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
@@ -21,11 +21,12 @@ from ..evaluation.bootstrap import Marks
 from ..evaluation.breakdown import Estimate, estimate, scores
 from ..evaluation.features import count_features
 from ..evaluation.probe import Probe
-from ..evaluation.tap import Tap
+from ..evaluation.tap import BEFORE, Tap
+from ..models.pretrained import Pretrained
 
-# %% ../../nbs/experiments/own_head.ipynb #04674464
+# %% ../../nbs/experiments/own_head.ipynb #75e39155
 def _last_layers(model: nn.Module, encoder: nn.Module, task: Task) -> tuple[str | None, bool]:
-    "The layer that runs before the last linear one, and whether the model ends in a classifier by name."
+    "The `layer` that gives the last linear layer's input, and whether the model ends in a classifier by name."
     calls: list[tuple[str, nn.Module]] = []
     with ExitStack() as hooks:
         for name, module in model.named_modules():
@@ -41,7 +42,7 @@ def _last_layers(model: nn.Module, encoder: nn.Module, task: Task) -> tuple[str 
         and leaves[-1] == calls[last][0]
         and bool({"fc", "head", "heads", "classifier"} & {*leaves[-1].split(".")})
     )
-    return calls[last - 1][0] if last else None, named
+    return BEFORE + calls[last][0] if last else None, named
 
 
 def reader(
@@ -55,8 +56,9 @@ def reader(
     "What to run over the images, how many of its first outputs are features, and how many of its last are answers."
     plain, logits = Tap(model, preprocess, layer), (n_classes, 1) if n_classes == 2 else (n_classes,)
     width = count_features(plain, task.id_train.images)
-    if layer is not None and width not in logits:
-        both = Tap(model, preprocess, layer, answers=True)
+    head = model.head if isinstance(model, Pretrained) else None
+    if head is not None or (layer is not None and width not in logits):
+        both = Tap(model, preprocess, layer, answers=head or nn.Identity())
         try:
             answers = count_features(both, task.id_train.images) - width
         except ValueError:  # its output is no row of scores
@@ -72,10 +74,12 @@ def reader(
         )
     return plain, width, width if width in logits and layer is None else 0
 
-# %% ../../nbs/experiments/own_head.ipynb #c48e999f
-def output_order(task: Task, classes: Sequence[Any] | None) -> list[int]:
+# %% ../../nbs/experiments/own_head.ipynb #6bee3987
+def output_order(task: Task, classes: Sequence[Any] | None, model: object = None) -> list[int]:
     "For each of the model's outputs, the number of its class in the task, or -1."
     names = [as_name(name) for name in task.class_names[task.target]]
+    if classes is None and isinstance(model, Pretrained) and all(model.classes.count(name) == 1 for name in names):
+        classes = model.classes
     given = names if classes is None else [as_name(name) for name in classes]
     if missing := [name for name in names if given.count(name) != 1]:
         raise ValueError(

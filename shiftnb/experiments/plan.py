@@ -5,14 +5,16 @@
 # %% auto #0
 __all__ = ['PAPER_GRID', 'short_hash', 'head_name', 'plan']
 
-# %% ../../nbs/experiments/plan.ipynb #9c7af81e
+# %% ../../nbs/experiments/plan.ipynb #4528f497
 import hashlib
 import os
+import warnings
 from collections.abc import Iterable, Mapping
 from itertools import product
 from typing import Any
 
 from ..checks import check_count, check_name, check_number
+from ..data.own_task import OwnTask
 from ..data.task import SPLITS, Task
 from ..evaluation.heads import Head, check_head
 from .jobs import DATASETS, SYNTHETIC, Data, Job
@@ -43,7 +45,7 @@ def _listed(name: str, values: Any) -> list[Any]:
         raise ValueError(f"{name} is empty, so there is nothing to run. Give at least one.")
     return listed
 
-# %% ../../nbs/experiments/plan.ipynb #e2af1f98
+# %% ../../nbs/experiments/plan.ipynb #fe99d051
 def plan(
     datasets: Iterable[str | Task],
     objectives: Iterable[Any],
@@ -64,6 +66,13 @@ def plan(
     found = list(dict.fromkeys(map(find_objective, _listed("objectives", objectives))))
     if len(dict(found)) < len(found):
         raise ValueError("Two of the objectives have the same name, so their rows would look alike. Rename one class.")
+    own = [(d.name, d.r_id) for d in datasets if isinstance(d, OwnTask)]
+    if len(set(own)) < len(own):
+        warnings.warn(
+            "Two of the tasks have the same name and shift, so their rows will look alike. Rename one, with "
+            "dataclasses.replace(task, name=...).",
+            stacklevel=3,
+        )
     r_ids = [r if r is None else check_number("r_id", r, 0, 1) for r in _listed("r_id", r_id)]
     r_oods = [check_number("r_ood", r, 0, 1) for r in _listed("r_ood", r_ood)]
     seeds = [check_count("seed", seed) for seed in _listed("seeds", seeds)]

@@ -16,7 +16,7 @@ from ..objectives.registry import OBJECTIVES
 if TYPE_CHECKING:
     import pandas as pd
 
-# %% ../../nbs/experiments/tables.ipynb #4efe311b
+# %% ../../nbs/experiments/tables.ipynb #5a98f37e
 FAMILIES = {"AE": ("ae", "vae", "beta_vae", "iwae"), "SSL": ("simclr", "byol", "simsiam"), "SL": ("supervised",)}
 SHORTCUTS = {"cdsprites": "color", "mnist_cifar": "mnist"}
 _NEEDED = ["dataset", "scale", "objective", "r_id", "r_ood", "target", *METRICS]
@@ -38,7 +38,7 @@ def select(results: "pd.DataFrame", dataset: str | None = None) -> "pd.DataFrame
     for column, within in (
         ("scale", ["dataset"]),
         ("head", ["dataset"]),
-        ("recipe", ["dataset", "objective", "r_id", "seed"]),
+        ("recipe", ["dataset", "objective", "r_id"]),
     ):
         for _, group in rows.groupby(within, dropna=False) if column in rows else ():
             if len(kinds := group[column].unique().tolist()) > 1:

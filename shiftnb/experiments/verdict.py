@@ -11,11 +11,12 @@ from typing import Any
 
 from ..evaluation.breakdown import Estimate
 
-# %% ../../nbs/experiments/verdict.ipynb #e8838db2
+# %% ../../nbs/experiments/verdict.ipynb #640ee0c8
 FEWEST_IMAGES, FEWEST_GROUPS = 30, 10
 HEADLINES = {
     "too_little_data": "There is too little test data for a verdict.",
     "no_drop": "No drop is shown.",
+    "own_head": "The model's own answers get worse, but no drop is shown for a head fitted on your ID images.",
     "head": "It is mostly the head, and no other cause is shown.",
     "partly_head": "A new head wins back part of the drop. No cause is shown for the rest.",
     "both": "A new head helps, but it is not only the head.",
@@ -88,4 +89,10 @@ def verdict(found: Mapping[str, Any]) -> tuple[str, list[str]]:
     kind = kinds[mended, lasting] if dropped else "no_drop"
     if kind == "head" and overall["b"]["low"] <= overall["s"]["high"]:
         kind = "partly_head"
+    if (own := found.get("own_head")) and own["rho"]["low"] > 0:
+        kind = kind if dropped else "own_head"
+        rest.append(
+            "Those figures are for heads that the audit fitted. The model's own answers go from "
+            f"{own['acc_id']['value']:.1%} to {own['acc_ood']['value']:.1%}: a drop of {_points(own['rho'])}."
+        )
     return kind, [drop, head, *rest, *_cautions(found)]

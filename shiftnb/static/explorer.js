@@ -11,7 +11,8 @@ function column(chooser, pick, live) {
         h("div", { class: "sn-axes" }, h("span", {}, "wrong ← new head → right"), heads.element, h("span", {}, "wrong ← old head → right")))));
   const update = (view, objective) => {
     const figures = figuresOf(view, objective), points = pointsOf(view, objective);
-    const missing = h("p", { class: "sn-missing" }, `No run at r_id = ${view.r_id}, and we do not guess between runs.`);
+    const missing = h("p", { class: "sn-missing" },
+      pending(view) ? "Measuring…" : `No run at r_id = ${view.r_id}, and we do not guess between runs.`);
     element.setAttribute("aria-label", titleOf(objective));
     total.replaceChildren(chooser.hidden ? h("b", {}, `${titleOf(objective)}: `) : "", ...(figures ? equation(figures) : []));
     fall.replaceChildren(figures ? waterfall(view, figures) : missing);
@@ -84,7 +85,7 @@ function render({ model, el }) {
     story.textContent = sentence(view);
     data.replaceChildren(samples(view, "Before the shift (ID)", sides[0]), samples(view, "After the shift (OOD)", sides[1]));
     dataNote.textContent = `Training images, counted by ${book.labels[0]} (rows) and ${book.labels[1]} (columns). `
-      + (sides[1]?.sheet ? "" : "The pictures are not shipped. They show in a notebook, once sn.mnist_cifar() has fetched them.");
+      + (!sides[1] || sides[1].sheet ? "" : "The pictures are not shipped. They show in a notebook, once sn.mnist_cifar() has fetched them.");
     columns[0].update(view, view.objective);
     columns[1].update(view, view.compare);
     pointKey.replaceChildren(...pointLegend(view));
@@ -95,7 +96,9 @@ function render({ model, el }) {
     const lines = trendLines(view);
     trends.replaceChildren(...[["b", "linear head bias: points that a new head wins back"], ["s", "shift sensitivity: points that stay lost"]]
       .map(([name, words]) => h("figure", {}, h("figcaption", {}, h("span", { class: `sn-chip sn-${name}` }, name), " ", words), trend(view, lines, name))));
-    trendKey.replaceChildren(...trendLegend(lines));
+    const unmeasured = CONTROLS.filter((name) => book.objectives.includes(name) && !lines.some((each) => each.name === name));
+    trendKey.replaceChildren(...trendLegend(lines),
+      unmeasured.length ? h("span", { class: "sn-note" }, `To add ${unmeasured.map(titleOf).join(" or ")}, choose it as an encoder.`) : "");
     about.textContent = footnote(view);
   };
 

@@ -43,6 +43,9 @@ function figuresOf(view, objective, r_id = view.r_id) {
   };
 }
 
+// At the r_id of your own task, whatever is missing is being worked out by the kernel.
+const pending = ({ book, r_id }) => book.own_r_id === r_id;
+
 // What reading the shortcut alone would score after the shift, where that is better than chance.
 function shortcutOnly({ book, target, r_ood }) {
   if (!r_ood || target !== book.labels[0]) return null;
@@ -52,17 +55,21 @@ function shortcutOnly({ book, target, r_ood }) {
 
 function clause(view, objective) {
   const figures = figuresOf(view, objective);
-  if (!figures) return `${titleOf(objective)} has no run at r_id = ${view.r_id}`;
+  if (!figures) return `${titleOf(objective)} ${pending(view) ? "is being measured" : `has no run at r_id = ${view.r_id}`}`;
   const [home, after, rho, b] = ["acc_id", "acc_ood_id_head", "rho", "b"].map((name) => mean(figures[name]));
   const slight = 0.015;
-  const span = `from ${percent(home)}% to ${percent(after)}%`;
-  const move = rho > slight ? `falls ${span}` : rho < -slight ? `rises ${span}` : `barely moves, ${span}`;
+  const [rhoNoise, bNoise] = view.book.numbers[key(objective, view.r_id, view.r_ood, view.target)].noise ?? [0, 0];
+  const span = `from ${percent(home)}% to ${percent(after)}%`, luck = "(which could be luck, with so few test images)";
+  const fell = rho > Math.max(slight, rhoNoise);
+  const move = fell ? `falls ${span}` : Math.abs(rho) <= slight ? `barely moves, ${span}`
+    : Math.abs(rho) <= rhoNoise ? `goes ${span} ${luck}` : `rises ${span}`;
   const head = view.labels ? `a new head with ${count(view.labels)} labels` : "a new head";
   const share = b > rho + slight ? "more than all" : b > rho - slight ? "about all"
     : b > 0.55 * rho ? "most" : b > 0.45 * rho ? "about half" : "less than half";
-  const outcome = b < -slight ? `does ${percent(-b)} points worse than the old one`
-    : b <= slight ? "changes next to nothing"
-    : rho <= slight ? `adds ${percent(b)} points`
+  const outcome = Math.abs(b) <= slight ? "changes next to nothing"
+    : Math.abs(b) <= bNoise ? `differs by ${percent(b)} points ${move.endsWith(luck) ? "(as could that)" : luck}`
+    : b < 0 ? `does ${percent(-b)} points worse than the old one`
+    : !fell ? `adds ${percent(b)} points`
     : `wins back ${share} of that (${percent(b)} points)`;
   return `${titleOf(objective)} ${move}, and ${head} ${outcome}`;
 }

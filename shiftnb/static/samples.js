@@ -23,8 +23,9 @@ function thumbnail(sheet, index, width) {
   return image;
 }
 
-function samples({ book }, title, side) {
-  if (!side) return h("div", {}, h("h4", {}, title), h("p", { class: "sn-note" }, "No data has been made at this r_id."));
+function samples(view, title, side) {
+  const { book } = view, absent = pending(view) ? "Drawing…" : "No data has been made at this r_id.";
+  if (!side) return h("div", {}, h("h4", {}, title), h("p", { class: "sn-note" }, absent));
   const [target, shortcut] = book.labels;
   const used = (names, total) => [...names.keys()].filter(total);
   const allRows = used(book.classes[target], (row) => sum(side.table[row]));

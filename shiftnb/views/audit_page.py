@@ -5,10 +5,10 @@
 # %% auto #0
 __all__ = ['plot_label_curve', 'audit_page', 'audit_text']
 
-# %% ../../nbs/views/audit_page.ipynb #cbacc00b
+# %% ../../nbs/views/audit_page.ipynb #4041dcfd
 import base64
 import textwrap
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import jinja2
@@ -58,7 +58,7 @@ def plot_label_curve(found: Mapping[str, Any]) -> Picture:
     fig.legend(loc="outside lower center", ncols=2, frameon=False, fontsize=9)
     return fig
 
-# %% ../../nbs/views/audit_page.ipynb #34141159
+# %% ../../nbs/views/audit_page.ipynb #34fa8129
 def _percent(fraction: float) -> str:
     return f"{100 * fraction:z.1f}"
 
@@ -77,6 +77,21 @@ def audit_page(found: Mapping[str, Any], report: Report, whole: bool = True) -> 
     return template.render({**found, **urls}, overall_rows=rows, score=SCORES[found["metric"]], whole=whole).lstrip()
 
 
+def _text_table(title: str, rows: Sequence[Mapping[str, Any]], most: int = 12) -> list[str]:
+    "The rows with the largest drops, each figure with its interval."
+
+    def line(name: str, cells: Iterable[str], words: str = "") -> str:
+        return f"{name:<16}{''.join(f'{cell:>22}' for cell in cells)}  {words}".rstrip()
+
+    def cell(each: Mapping[str, float] | None) -> str:
+        return "{} [{}, {}]".format(*(_percent(each[end]) for end in ("value", "low", "high"))) if each else ""
+
+    columns = ("acc_id", "rho", "b", "s")
+    worst = sorted(rows, key=lambda row: -row["rho"]["value"] if "rho" in row else 1)[:most]
+    lines = [line(r["name"], map(cell, map(r.get, columns)), r.get("verdict", {}).get("headline", "")) for r in worst]
+    return [line(title, columns), *lines, *[f"and {len(rows) - most:,} more, in the saved report"] * (len(rows) > most)]
+
+
 def audit_text(found: Mapping[str, Any], report: Report) -> str:
     "The report, the headline figures beside it, and the verdict."
     lines = [repr(report), ""]
@@ -84,17 +99,17 @@ def audit_text(found: Mapping[str, Any], report: Report) -> str:
         lines.append(
             f"The model's own head: {own['acc_id']['value']:.1%} on ID test, {own['acc_ood']['value']:.1%} on OOD test"
         )
-    if found["budget"]:
-        lines.append(
-            "acc_ood by labels:  "
-            + ",  ".join(f"{row['labels']}: {row['acc_ood']['value']:.1%}" for row in found["budget"])
-        )
+    for side in ("ood", "id"):
+        if cells := [
+            f"{row['labels']}: {row[key]['value']:.1%}" for row in found["budget"] if (key := f"acc_{side}") in row
+        ]:
+            lines.append(f"acc_{side} by labels:  {',  '.join(cells)}")
     lines += [
         f"acc_ood of the {name} control: {row['acc_ood']['value']:.1%}" for name, row in found["controls"].items()
     ]
-    for row in found["each_domain"]:
-        parts = ", ".join(f"{name} {_percent(row[name]['value'])}" for name in ("acc_id", "b", "s"))
-        lines.append(f"{row['name']} held out: {parts}. {row['verdict']['headline']}")
+    parts = {"class": found["by_class"], "domain": found["by_domain"], "held out": found["each_domain"]}
+    for title, rows in parts.items():
+        lines += ["", *_text_table(title, rows)] if rows else []
     return "\n".join(
         [*lines, "", found["verdict"]["headline"], textwrap.fill(" ".join(found["verdict"]["sentences"]), 100)]
     )

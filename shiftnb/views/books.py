@@ -5,19 +5,18 @@
 # %% auto #0
 __all__ = ['Book', 'key', 'grown', 'atlas_books', 'mnist_cifar_pictures', 'report_from']
 
-# %% ../../nbs/views/books.ipynb #8cb3e5e1
+# %% ../../nbs/views/books.ipynb #45b4e7e9
 import json
 from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 
-from ..data.mnist_cifar import mnist_cifar
+from ..data.mnist_cifar import at_hand, mnist_cifar
 from ..evaluation.budget import BUDGETS
 from ..evaluation.decomposition import figures
 from ..evaluation.report import Report
 from ..experiments.atlas import FOLDER, GRID, SHOWN_SEED, atlas, atlas_budgets
-from ..folders import data_folder
 from ..objectives.registry import OBJECTIVES
 from .scenes import side_scene
 
@@ -65,10 +64,10 @@ def atlas_books() -> list[Book]:
             books[dataset]["numbers"].setdefault(key(*place), {}).setdefault(str(name), []).append(value)
     return list(books.values())
 
-# %% ../../nbs/views/books.ipynb #7b61ca35
+# %% ../../nbs/views/books.ipynb #94121ff9
 def mnist_cifar_pictures(r_ids: Iterable[float]) -> Book:
     "A fragment with MNIST-CIFAR's pictures, which is empty unless the data is at hand."
-    if not ((data_folder() / "cifar10.npz").exists() and (data_folder() / "MNIST/raw/t10k-labels-idx1-ubyte").exists()):
+    if not at_hand():
         return {}
     tasks = {r: mnist_cifar(r, seed=SHOWN_SEED) for r in r_ids}
     sides = {key("id", r): side_scene(task, "id") for r, task in tasks.items()}

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['SETTINGS', 'COLORINGS', 'checked_setting', 'Explorer', 'explore']
 
-# %% ../../nbs/views/explorer.ipynb #af083990
+# %% ../../nbs/views/explorer.ipynb #a6d9149d
 import os
 import threading
 from collections.abc import Callable, Iterable, Mapping
@@ -19,6 +19,7 @@ import traitlets
 from torch import Tensor
 
 from ..checks import check_name, check_number
+from ..data.mnist_cifar import at_hand
 from ..data.task import Task, check_task
 from ..evaluation.evaluate import name_of
 from ..evaluation.features import encoder_of
@@ -38,7 +39,7 @@ from .page import page, script, static
 from .scenes import shown
 from .surveys import Order, afterward, nearest_layouts
 
-# %% ../../nbs/views/explorer.ipynb #06e88662
+# %% ../../nbs/views/explorer.ipynb #d3af7b3b
 SETTINGS = ("dataset", "objective", "compare", "target", "r_id", "r_ood", "labels", "color")
 COLORINGS = ("target", "shortcut", "id_head", "ood_head")
 
@@ -180,7 +181,8 @@ class Explorer(anywidget.AnyWidget):
             book["name"], own.task.scale if own else "classroom", self.r_id, own.task.seed if own else SHOWN_SEED
         )
         order = Order(data, runs, r_oods, book["budgets"], nearest_layouts(book, runs, self.r_id))
-        self._status = {"text": "Starting…", "progress": 0}
+        fetching = book["name"] == "mnist_cifar" and not at_hand()
+        self._status = {"text": "Downloading MNIST and CIFAR-10…" if fetching else "Starting…", "progress": 0}
         self._training = Background(
             order, partial(self._hear, book["name"]), lambda error: setattr(self, "_status", {"text": error})
         )

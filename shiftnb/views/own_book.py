@@ -25,7 +25,7 @@ from .books import Book, grown, key
 from .scenes import margin_scene, side_scene
 from .surveys import first_points, numbers
 
-# %% ../../nbs/views/own_book.ipynb #3cdb9afa
+# %% ../../nbs/views/own_book.ipynb #22ce9f5e
 class OwnBook:
     "Some encoders on one task, with the two controls."
 
@@ -53,7 +53,7 @@ class OwnBook:
             "labels": labels, "targets": labels[:1] if task.new_domains else labels,
             "classes": {label: list(map(str, task.class_names[label])) for label in labels},
             "objectives": list(self.encoders), "trainable": bool(self.recipes),
-            "r_id": [task.r_id], "r_ood": r_oods, "points_r_ood": task.r_ood,
+            "own_r_id": task.r_id, "r_id": [task.r_id], "r_ood": r_oods, "points_r_ood": task.r_ood,
             "budgets": budgets_for(task.ood_train.labels[task.target].numpy()), "all_labels": len(task.ood_train),
             "numbers": {}, "points": {},
             "sides": {key("id", task.r_id): side_scene(task, "id"), key("ood", task.r_ood): side_scene(task, "ood")},

@@ -26,10 +26,11 @@ from .books import Book, key
 from .embedding import Layout, aligned, pca, umap
 from .scenes import layout_scene, margin_scene, shown, side_scene
 
-# %% ../../nbs/views/surveys.ipynb #2ccb69df
+# %% ../../nbs/views/surveys.ipynb #365925e0
 def numbers(name: str, seen: Probe, label: str, report: Report, budgets: Iterable[int]) -> Book:
-    "A report's accuracies, and the OOD head's with each of these budgets."
+    "A report's accuracies, the OOD head's with each of these budgets, and how far luck could move ρ and b."
     found = {each: [getattr(report, each)] for each in ("acc_id", "acc_ood_id_head", "acc_ood")}
+    found["noise"] = [(high - low) / 2 for low, high in (report.intervals["rho"], report.intervals["b"])]
     found |= {str(n): [accuracy_with_few(seen, label, n)] for n in budgets}
     return {"numbers": {key(name, seen.task.r_id, seen.task.r_ood, label): found}}
 
