@@ -56,9 +56,12 @@ def fit_head(head: Head, features: NDArray[Any], labels: NDArray[Any], seed: int
     "A new classifier, fitted. One that the caller gave is copied, and seeded if it had no seed."
     from sklearn.base import clone
     from sklearn.linear_model import SGDClassifier
+    from threadpoolctl import threadpool_limits
 
     if head is None:
-        return _converged_head(features, labels)
+        # NumPy's and SciPy's threads fight for the cores between L-BFGS's short steps, so one thread is quicker.
+        with threadpool_limits(1 if features.size < 2**25 else None, "blas"):
+            return _converged_head(features, labels)
     if isinstance(head, str):
         head = SGDClassifier("log_loss", learning_rate="constant", eta0=0.01, max_iter=10, tol=None)
     head = clone(head)
