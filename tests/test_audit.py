@@ -99,7 +99,9 @@ def test_a_control_that_fails_is_left_out():
     model = nn.Sequential(MEANS, nn.Linear(3, 3))
     model.lock = threading.Lock()  # which cannot be copied
     with pytest.warns(UserWarning, match="untrained control is left out"):
-        assert sn.audit(model, planted("moved", 300), progress=False).table("controls").name.tolist() == ["pixels"]
+        result = sn.audit(model, planted("moved", 300), progress=False)
+    assert result.table("controls").name.tolist() == ["pixels"]
+    assert "the image itself" in (page := result._repr_html_()) and "random weights" not in page
 
 
 def test_metrics_and_parts_agree_with_counting_by_hand():
