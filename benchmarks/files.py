@@ -36,14 +36,14 @@ def jpegs(count: int, size: tuple[int, int]) -> Iterator[Path]:
 
 
 def file_time(count: int = 10_000) -> Iterator[Finding]:
-    """The bare network is timed on a twentieth as many inputs before, and again after."""
+    """The bare network is timed on a quarter as many inputs before, and again after. Fewer are too noisy."""
     model = sn.load_model("timm/resnet18.a1_in1k", device="cpu")
     network, batch = model.get_submodule("network"), torch.randn(16, 3, 224, 224)
 
     @torch.no_grad()
     def bare() -> float:
         network(batch)
-        rounds = count // 20 // len(batch)
+        rounds = count // 4 // len(batch)
         return seconds(lambda: [network(batch) for _ in range(rounds)]) * count / (rounds * len(batch))
 
     with jpegs(count, (256, 256)) as folder, warnings.catch_warnings(action="ignore"):  # that the pictures repeat
