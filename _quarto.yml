@@ -39,7 +39,6 @@ format:
   html:
     theme: [default]
     toc: true
-    toc-expand: 2
     css: site.css
     html-math-method: mathml  # which browsers draw by themselves, so that a page asks for nothing from outside
     include-after-body: frames.html
