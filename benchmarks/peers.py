@@ -11,6 +11,8 @@ from torch import Tensor, nn
 from torch.utils.data import DataLoader, Dataset, RandomSampler
 from torchvision.transforms import v2
 
+from shiftnb.devices import half_type
+from shiftnb.models.frozen import device_of
 from shiftnb.objectives.augmentation import FULL
 
 _JITTER = (0.4, 0.4, 0.2, 0.1)
@@ -63,9 +65,12 @@ def usual_simclr(network: nn.Module, images: Tensor, batch_size: int, workers: i
     from lightly.loss import NTXentLoss
 
     network, criterion, data = deepcopy(network), NTXentLoss(), TwoViews(images)
-    optimizer = torch.optim.AdamW(network.parameters(), fused=True)
+    optimizer, device = torch.optim.AdamW(network.parameters(), fused=True), device_of(network)
+    half, on_gpu = half_type(device), device.type == "cuda"
     sampler = RandomSampler(data, num_samples=batch_size * steps)
-    for first, second in DataLoader(data, batch_size, sampler=sampler, num_workers=workers):
+    for views in DataLoader(data, batch_size, sampler=sampler, num_workers=workers, pin_memory=on_gpu):
         optimizer.zero_grad()
-        criterion(network(first), network(second)).backward()
+        with torch.autocast(device.type, half, enabled=half is not None):
+            loss = criterion(*(network(view.to(device, non_blocking=on_gpu)) for view in views))
+        loss.backward()
         yield optimizer.step()

@@ -33,8 +33,14 @@ RETRAINING = [record.name for record in RECORDS]
 def per_step(start: Callable[[int], Iterator[Any]], steps: int = 24, skip: int = 6) -> float:
     """Seconds a step, in the middle of a run: after the start-up, and while a loader is still loading ahead."""
     run = start(skip + steps + skip)
-    list(islice(run, skip))
-    taken = seconds(lambda: list(islice(run, steps)))
+
+    def take(count: int) -> None:
+        list(islice(run, count))
+        if torch.cuda.is_initialized():
+            torch.cuda.synchronize()
+
+    take(skip)
+    taken = seconds(partial(take, steps))
     list(run)
     return taken / steps
 
@@ -65,13 +71,17 @@ def simclr_steps(device: str = "cpu", scale: str = "classroom") -> tuple[sn.Task
     return task, run, {"ours": ours, "bare": bare}
 
 
+def usual_steps(task: sn.Task, run: sn.Run, workers: int, steps: int) -> Iterator[Any]:
+    network = nn.Sequential(run.encoder, run.objective.get_submodule("projector")).train()
+    return peers.usual_simclr(network, task.id_train.images[:], run.recipe.batch_size, workers, steps)
+
+
 def training() -> Iterator[Finding]:
     task, run, contenders = simclr_steps()
-    network = nn.Sequential(run.encoder, run.objective.get_submodule("projector")).train()
 
     def usual(workers: int, threads: int) -> float:
         torch.set_num_threads(threads)
-        taken = per_step(partial(peers.usual_simclr, network, task.id_train.images[:], run.recipe.batch_size, workers))
+        taken = per_step(partial(usual_steps, task, run, workers))
         torch.set_num_threads(2)
         return taken
 
@@ -182,19 +192,17 @@ def cluster() -> Iterator[Finding]:
 
 
 def cuda() -> Iterator[Finding]:
+    workers = max(1, (os.cpu_count() or 1) - 1)
     for scale in ("classroom", "paper") if torch.cuda.is_available() else ():
-        _, run, contenders = simclr_steps("cuda", scale)
-        whole = {name: partial(seconds, partial(_to_the_end, each)) for name, each in contenders.items()}
-        times = by_turns(whole, 5)
-        yield Finding(
-            f"SimCLR on CUDA at {scale} scale, views a second", 600 * run.recipe.batch_size / times["ours"], ""
-        )
+        task, run, contenders = simclr_steps("cuda", scale)
+        contenders["usual"] = partial(usual_steps, task, run, workers)
+        # Long enough that the two batches which each worker loads ahead count for little.
+        times = by_turns({name: partial(per_step, each, 90, 2 * workers) for name, each in contenders.items()}, 3)
+        rate = 2 * run.recipe.batch_size / times["ours"]
+        yield Finding(f"SimCLR on MNIST-CIFAR at {scale} scale, on CUDA, views a second", rate, "")
+        against = f"lightly, torchvision and a DataLoader with {workers} workers"
+        yield Finding(f"The same, against {against}", times["usual"] / times["ours"], "×")
         yield Finding("The same, as a share of the bare network's rate", 100 * times["bare"] / times["ours"], "%")
-
-
-def _to_the_end(start: Callable[[int], Iterator[Any]]) -> None:
-    list(start(300))
-    torch.cuda.synchronize()
 
 
 _HERE = (training, augmentation, start_up, scaling, subset, cluster, default_runs, desktop_memory, repairs, cuda)
