@@ -1,51 +1,24 @@
 # `make lab` and `make test` need only Python 3.11 or later. Each makes .venv and installs what it needs.
 PYTHON ?= python3
 BIN := .venv/bin
-CHAPTERS := nbs --skip-folder-re '^([_.]|tutorials|assignments)' --n-workers 2
 # Notebooks run with an empty run store, so that they really train, and leave yours alone.
 FRESH = home=$$(mktemp -d) && trap 'rm -rf "$$home"' EXIT && SHIFTNB_HOME=$$home
 
 .PHONY: lab test lint export check-export chapters pytest integration tutorials test-all seeds outputs
 .PHONY: assignments grade docs bench atlas desktop verdicts repairs causes pacs results search
 
-lab: .venv/lab.stamp  ## open the tour, in a student's copy of the course
-	$(BIN)/shiftnb lab
-
-test: lint check-export chapters pytest
+lab test lint check-export chapters pytest:  ## these work with no make too
+	$(PYTHON) tools/tasks.py $@
 
 test-all: test integration tutorials  ## adds the site, paper scale, full-length training and clean installs
 	if command -v quarto >/dev/null; then $(MAKE) docs; fi
 	OMP_NUM_THREADS=1 $(BIN)/pytest -n 2 -m slow
 
-$(BIN)/python:
-	$(PYTHON) -c "import sys; sys.exit('shiftnb needs Python 3.11 or later: make PYTHON=python3.12' if sys.version_info < (3, 11) else 0)"
-	$(PYTHON) -m venv .venv
-
-.venv/lab.stamp: settings.ini setup.py pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install -e ".[lab]"
-	touch $@
-
-.venv/dev.stamp: settings.ini setup.py pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install -e ".[lab,wilds,models,cluster,dev]"
-	touch .venv/lab.stamp $@
-
-lint: .venv/dev.stamp
-	$(BIN)/ruff check .
-	$(BIN)/ruff format --check .
-	$(BIN)/mypy
-	$(BIN)/lint-imports --no-logo
+.venv/dev.stamp: settings.ini setup.py pyproject.toml
+	$(PYTHON) tools/tasks.py install
 
 export: .venv/dev.stamp  ## write shiftnb/ and README.md from the notebooks
 	$(BIN)/python -m tools.export
-
-check-export: .venv/dev.stamp
-	$(BIN)/python -m tools.export --check
-
-chapters: .venv/dev.stamp
-	$(FRESH) OMP_NUM_THREADS=1 $(BIN)/nbdev-test $(CHAPTERS)
-
-pytest: .venv/dev.stamp
-	OMP_NUM_THREADS=1 $(BIN)/pytest -n 2
 
 integration: .venv/dev.stamp  ## what waits for JupyterLab, UMAP's compiler, a model's download or further processes
 	OMP_NUM_THREADS=1 $(BIN)/pytest -n 2 -m integration

@@ -27,7 +27,7 @@ import torch
 
 import shiftnb as sn
 from .auditing.result import files_for
-from .checks import check_count, check_name
+from .checks import check_count, check_name, check_number
 from .devices import limited_threads, pick_device
 from .io.course import FIRST, default_folder, hand_out
 from .io.folders import replacing
@@ -54,15 +54,16 @@ def _figures(names: Sequence[str], options: dict[str, Any], r_id: float, threads
 
 def demo(args: argparse.Namespace) -> None:
     "Train a supervised and a self-supervised encoder, and print rho = b + s for each."
-    task = sn.cdsprites(r_id=args.r_id, seed=args.seed)
-    options = {"seed": args.seed, "device": pick_device(args.device)}
+    check_number("r_id", args.r_id, 0, 1)
+    options = {"seed": check_count("seed", args.seed), "device": pick_device(args.device)}
     options |= {} if args.steps is None else {"steps": check_count("--steps", args.steps)}
     shared = options, args.r_id, max(1, torch.get_num_threads() // 2)
     with ProcessPoolExecutor(1, get_context("spawn")) as beside:
-        others = beside.submit(_figures, ("supervised", "untrained", "pixels"), *shared)
-        figures = _figures(["simclr"], *shared) | others.result()
+        others = beside.submit(_figures, ("supervised", "pixels"), *shared)
+        figures = _figures(["simclr", "untrained"], *shared) | others.result()
     reports = {name: figures[name] for name in ("supervised", "simclr", "untrained", "pixels")}
-    print(f"\n{task}\nAccuracy on shape, in percent (chance is 33.3). Color is the shortcut.\n")
+    print(f"\ncdsprites, classroom scale, r_id = {args.r_id:g}, r_ood = 0, seed {args.seed}")
+    print("Accuracy on shape, in percent (chance is 33.3). Color is the shortcut.\n")
     columns = ("acc_id", "acc_ood_id_head", "acc_ood", "rho", "b", "s")
     print(f"{'':<10}", *(f"{column:>{max(7, len(column))}}" for column in columns))
     for name, report in reports.items():
@@ -232,6 +233,7 @@ def parser() -> argparse.ArgumentParser:
     def command(name: str, action: Callable[[argparse.Namespace], int | None]) -> argparse.ArgumentParser:
         sub = commands.add_parser(name, help=action.__doc__, description=action.__doc__, allow_abbrev=False)
         sub.set_defaults(action=action)
+        sub.add_argument("-q", "--quiet", action="store_true", help="show no progress; results and errors still print")
         return sub
 
     sub = command("lab", lab)
@@ -314,6 +316,8 @@ def parser() -> argparse.ArgumentParser:
 def main(argv: Sequence[str] | None = None) -> int:
     "Run a command, and return the exit status."
     args = parser().parse_args(argv)
+    if args.quiet:  # in the environment, so that other processes and libraries follow
+        os.environ.update(TQDM_DISABLE="1", HF_HUB_DISABLE_PROGRESS_BARS="1")
     try:
         return args.action(args) or 0
     except (ValueError, OSError, FloatingPointError, ImportError) as error:

@@ -85,6 +85,7 @@ class ObjectiveRecord:
     family: Family
     tuned: Mapping[str, Tuning] = field(default_factory=dict)  # by dataset. The last also serves those not listed.
     fixed: Settings = field(default_factory=dict)  # what makes it this objective, at every scale
+    about: str = ""  # how it learns, in a sentence for a newcomer
 
     @property
     def color(self) -> str:

@@ -17,20 +17,33 @@ def repository() -> str:
     return settings["project"]["repository"].rstrip("/")
 
 
-def set_up(address: str, *more: str) -> str:
+FROM_UPLOAD = """
+    from google.colab import files
+
+    for name in files.upload():
+        wheel = name.partition(" (")[0].removesuffix(".whl") + ".whl"  # pip refuses a second upload's NAME (1).whl
+        shutil.move(name, wheel)
+        subprocess.run([sys.executable, "-m", "pip", "install", "-q", wheel], check=True)"""
+OTTER = """
+if "google.colab" in sys.modules and not importlib.util.find_spec("otter"):
+    # otter brings ipywidgets 8, which Colab cannot draw, so Colab's own is put back.
+    for package in ("otter-grader>=7,<8", f"ipywidgets=={importlib.metadata.version('ipywidgets')}"):
+        subprocess.run([sys.executable, "-m", "pip", "install", "-q", "--no-warn-conflicts", package], check=True)"""
+
+
+def set_up(address: str, graded: bool = False) -> str:
     """The cell that installs shiftnb in Colab, and does nothing elsewhere."""
+    imports = ["import importlib.metadata"] * graded + ["import importlib.util", "import subprocess", "import sys"]
     if address:
-        how, source = "installs shiftnb", f'    source = "git+{address}"'
+        how = "installs shiftnb"
+        install = f'\n    source = "git+{address}"\n'
+        install += '    subprocess.run([sys.executable, "-m", "pip", "install", "-q", source], check=True)'
     else:
-        how, source = "asks for shiftnb's wheel file, and installs it", "    source = next(iter(files.upload()))"
-        source = f"    from google.colab import files\n\n{source}"
-    also = "".join(f', "{name}"' for name in more)
-    return (
-        f"{MARK} in Colab, this {how}. Elsewhere it does nothing.\n"
-        "import importlib.util\nimport subprocess\nimport sys\n\n"
-        f'if "google.colab" in sys.modules and not importlib.util.find_spec("shiftnb"):\n{source}\n'
-        f'    subprocess.run([sys.executable, "-m", "pip", "install", "-q", source{also}], check=True)'
-    )
+        how, install = "asks for shiftnb's wheel file, and installs it", FROM_UPLOAD
+        imports = sorted([*imports, "import shutil"])
+    condition = 'if "google.colab" in sys.modules and not importlib.util.find_spec("shiftnb"):'
+    lines = [f"{MARK} in Colab, this {how}. Elsewhere it does nothing.", *imports, "", condition + install]
+    return "\n".join(lines) + OTTER * graded
 
 
 def stamped(path: Path, address: str) -> nbformat.NotebookNode:
@@ -40,7 +53,7 @@ def stamped(path: Path, address: str) -> nbformat.NotebookNode:
     cell = next((each for each in notebook.cells if each.source.startswith(MARK)), None)
     if cell is None:
         raise SystemExit(f"{path} needs a code cell that begins with {MARK!r}.")
-    cell.source = set_up(address, "otter-grader>=7,<8") if graded else set_up(address)
+    cell.source = set_up(address, graded)
     intro = notebook.cells[1]
     intro.source = re.sub(rf"^{re.escape(BADGE)}\(\S+\)\n\n", "", intro.source)
     if not graded and address.startswith("https://github.com/"):

@@ -5,6 +5,7 @@ import re
 import shutil
 import subprocess
 import sys
+import sysconfig
 import tempfile
 from pathlib import Path
 
@@ -36,7 +37,7 @@ def fresh_export() -> dict[Path, str]:
         scratch = Path(name).resolve()
         shutil.copytree(ROOT / "nbs", scratch / "nbs", ignore=shutil.ignore_patterns(".*", "_*", "assignments"))
         shutil.copy(ROOT / "pyproject.toml", scratch)
-        subprocess.run([Path(sys.executable).with_name("nbdev-export")], cwd=scratch, check=True)
+        subprocess.run([Path(sysconfig.get_path("scripts"), "nbdev-export")], cwd=scratch, check=True)
         (scratch / "README.md").write_text(readme(), encoding="utf-8")
         return generated(scratch)
 

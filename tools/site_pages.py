@@ -15,7 +15,7 @@ import nbformat
 
 import shiftnb as sn
 from shiftnb.io.student_copy import WIDGET, is_hidden
-from shiftnb.views.explorer import SETTINGS
+from shiftnb.views.explorer_settings import SETTINGS
 from tools.colab import MARK
 from tools.site import ROOT, executed_copy, site_files
 

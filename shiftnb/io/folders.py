@@ -7,7 +7,8 @@ __all__ = ['data_folder', 'home_folder', 'data_place', 'replacing']
 
 # %% ../../nbs/io/folders.ipynb #f96f13c3
 import os
-import tempfile
+import secrets
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -38,8 +39,11 @@ def data_place(root: Path, *files: str) -> Path:
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     "Give a scratch path to write to, which replaces `path` only if the block ends without an error."
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".writing-") as scratch:
-        draft = Path(scratch) / path.name
-        yield draft
-        draft.replace(path)
+    # Not tempfile's folder: on Windows only its owner may read that, and a file that is moved out of it stays so.
+    scratch = path.with_name(f".writing-{secrets.token_hex(4)}")
+    scratch.mkdir(parents=True)
+    try:
+        yield scratch / path.name
+        (scratch / path.name).replace(path)
+    finally:
+        shutil.rmtree(scratch, ignore_errors=True)

@@ -21,6 +21,7 @@ from ..checks import check_count
 from .decoding import ImageFiles, open_image
 from .image_set import pixel_hash
 from .on_demand import Images, OnDemand, in_order
+from ..progress import progress_bar
 
 # %% ../../nbs/io/image_loading.ipynb #bbd44ef0
 DEFAULT_SIZE, LARGEST_KEPT, MAX_SIZE, IN_MEMORY = 256, 512, 2048, 2**28
@@ -58,12 +59,10 @@ def _common_size(sizes: Sequence[tuple[int, int]], side: int | None) -> tuple[in
 
 def load_files(paths: Sequence[Path], size: int | None, progress: bool) -> tuple[Images, list[int]]:
     "Files as images of one size, and their hashes. Broken files are reported together."
-    from tqdm.auto import tqdm
-
     if size is not None and check_count("size", size, 8) > MAX_SIZE:
         raise ValueError(f"size={size} is past the limit of {MAX_SIZE} pixels. Most models take 224.")
     results = []
-    bar = tqdm(desc="Checking images", total=len(paths), unit="image", disable=not progress, leave=False)
+    bar = progress_bar(None, "Checking images", "image", progress, total=len(paths), leave=False)
     with bar, _strict_decoding(), ThreadPoolExecutor(torch.get_num_threads()) as pool:
         for part in pool.map(_inspect, (paths[start : start + 64] for start in range(0, len(paths), 64))):
             results += part

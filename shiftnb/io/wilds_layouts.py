@@ -82,7 +82,7 @@ def read_camelyon17(root: Path, download: bool | str, side: int) -> tuple[Source
     "The images, and the columns `label`, `center`, `slide` and `train` (true in the official training split)."
     if not isinstance(download, bool):
         check_name("download, other than True or False,", download, ["huggingface"])
-    official, _, (release, *_) = LAYOUTS["camelyon17"]
+    official, release = LAYOUTS["camelyon17"].folder, LAYOUTS["camelyon17"].contents[0]
     wants_mirror = download == "huggingface" or (not download and (root / mirror.FOLDER).exists())
     if wants_mirror and not (root / official / release).exists():
         return mirror.read_mirror(root, bool(download), side)

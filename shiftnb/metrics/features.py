@@ -22,6 +22,7 @@ from .decomposition import SplitFeatures, decompose_folds
 from .linear_probes import Head, fit_head
 from .report import Report
 from ..models.frozen import count_features, extract
+from ..progress import progress_bar
 
 # %% ../../nbs/metrics/05_features.ipynb #90c491e4
 def splits_to_read(task: Task) -> dict[str, Split]:
@@ -41,10 +42,8 @@ def encode_splits(
     encoder: nn.Module, splits: Mapping[str, Split], progress: str | None = None
 ) -> dict[str, NDArray[Any]]:
     "The features of each split. Given a title in `progress`, it shows a bar."
-    from tqdm.auto import tqdm
-
     total = sum(map(len, splits.values()))
-    with tqdm(desc=progress, total=total, unit="image", disable=progress is None) as bar:
+    with progress_bar(None, progress, "image", progress is not None, total=total) as bar:
         return {name: check_finite(name, encode(encoder, split.images, bar.update)) for name, split in splits.items()}
 
 

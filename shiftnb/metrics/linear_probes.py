@@ -62,5 +62,9 @@ def converged_head(
         if len(logistic.classes_) > 2:  # changes no prediction, and scikit-learn 1.6's Newton solver presumes it
             logistic.intercept_ -= logistic.intercept_[-1]
         solver = "newton-cholesky" if logistic.coef_.size <= 1000 < len(labels) else "newton-cg"
-        logistic.set_params(solver=solver, max_iter=1000).fit(standard, labels, weights)
+        logistic.set_params(solver=solver, max_iter=1000)
+        if solver == "newton-cg" and standard.size < 2**25:  # single precision goes most of the way in half the time
+            with warnings.catch_warnings(action="ignore"):
+                logistic.fit(standard.astype(np.float32), labels, weights)
+        logistic.fit(standard, labels, weights)
     return make_pipeline(scaler, logistic)

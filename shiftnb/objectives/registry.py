@@ -83,17 +83,47 @@ _SIMSIAM = _tuned(
 )
 
 RECORDS = [
-    ObjectiveRecord("supervised", Supervised, "Supervised", SUPERVISED, _SUPERVISED),
-    ObjectiveRecord("ae", AE, "Autoencoder", AUTOENCODERS, _AE),
-    ObjectiveRecord("vae", VAE, "VAE", AUTOENCODERS, _VAE),
-    ObjectiveRecord("beta_vae", BetaVAE, "β-VAE", AUTOENCODERS, _BETA_VAE),
-    ObjectiveRecord("iwae", IWAE, "IWAE", AUTOENCODERS, _IWAE),
-    ObjectiveRecord("simclr", SimCLR, "SimCLR", SELF_SUPERVISED, _SIMCLR),
-    ObjectiveRecord("byol", BYOL, "BYOL", SELF_SUPERVISED, _tuned(_BYOL_ON_BOTH, _BYOL_ON_BOTH)),
-    ObjectiveRecord("simsiam", SimSiam, "SimSiam", SELF_SUPERVISED, _SIMSIAM),
-    ObjectiveRecord("untrained", Untrained, "Untrained", Family("untrained", "#A8935B")),
-    ObjectiveRecord("pixels", Pixels, "Pixels", Family("pixels", "#A48BC4")),
-]
+    ObjectiveRecord(
+        "supervised", Supervised, "Supervised", SUPERVISED, _SUPERVISED,
+        about="Learns to predict the labels.",
+    ),
+    ObjectiveRecord(
+        "ae", AE, "Autoencoder", AUTOENCODERS, _AE,
+        about="Learns without labels, by rebuilding each image from a short code.",
+    ),
+    ObjectiveRecord(
+        "vae", VAE, "VAE", AUTOENCODERS, _VAE,
+        about="Learns without labels, by rebuilding each image from a noisy code.",
+    ),
+    ObjectiveRecord(
+        "beta_vae", BetaVAE, "β-VAE", AUTOENCODERS, _BETA_VAE,
+        about="A variational autoencoder whose code may hold less. No labels.",
+    ),
+    ObjectiveRecord(
+        "iwae", IWAE, "IWAE", AUTOENCODERS, _IWAE,
+        about="A variational autoencoder that tries several codes. No labels.",
+    ),
+    ObjectiveRecord(
+        "simclr", SimCLR, "SimCLR", SELF_SUPERVISED, _SIMCLR,
+        about="Learns without labels, by telling each image from the others.",
+    ),
+    ObjectiveRecord(
+        "byol", BYOL, "BYOL", SELF_SUPERVISED, _tuned(_BYOL_ON_BOTH, _BYOL_ON_BOTH),
+        about="Learns without labels, by predicting a slow copy of itself.",
+    ),
+    ObjectiveRecord(
+        "simsiam", SimSiam, "SimSiam", SELF_SUPERVISED, _SIMSIAM,
+        about="Learns without labels, by making two views of an image agree.",
+    ),
+    ObjectiveRecord(
+        "untrained", Untrained, "Untrained", Family("untrained", "#A8935B"),
+        about="A control: the same network, with random weights.",
+    ),
+    ObjectiveRecord(
+        "pixels", Pixels, "Pixels", Family("pixels", "#A48BC4"),
+        about="A control: no network, only the image's pixels.",
+    ),
+]  # fmt: skip
 OBJECTIVES.update((record.name, record) for record in RECORDS)
 
 # %% ../../nbs/objectives/13_registry.ipynb #f25ef142

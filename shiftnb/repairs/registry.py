@@ -12,8 +12,17 @@ from .jtt import JTT
 
 # %% ../../nbs/repairs/07_registry.ipynb #39011c4f
 RECORDS = [
-    ObjectiveRecord("reweighted", Reweighted, "Reweighted", GROUP_ROBUST),
-    ObjectiveRecord("group_dro", GroupDRO, "GroupDRO", GROUP_ROBUST),
-    ObjectiveRecord("jtt", JTT, "JTT", GROUP_ROBUST),
-]
+    ObjectiveRecord(
+        "reweighted", Reweighted, "Reweighted", GROUP_ROBUST,
+        about="Learns from labels, with each pair of class and shortcut weighted equally.",
+    ),
+    ObjectiveRecord(
+        "group_dro", GroupDRO, "GroupDRO", GROUP_ROBUST,
+        about="Learns from labels, most from the group that it is worst at.",
+    ),
+    ObjectiveRecord(
+        "jtt", JTT, "JTT", GROUP_ROBUST,
+        about="Learns from labels twice, the second time stressing its first mistakes.",
+    ),
+]  # fmt: skip
 VARIANTS.update((record.name, record) for record in RECORDS)

@@ -1,6 +1,6 @@
 // The numbers: the waterfall of ρ = b + s, and b and s against r_id.
 
-import { controlsOf, figuresOf, publishedOf, styleOf } from "./data.js";
+import { controlsOf, figuresOf, publishedOf, styleOf, titleOf } from "./data.js";
 import { h, line, mean, percent, scale, svg, text } from "./dom.js";
 
 const BARS = [
@@ -49,11 +49,12 @@ export function equation(figures) {
 export function trendLines(view) {
   const controls = controlsOf(view.data);
   const names = [...new Set([view.objective, view.compare, ...controls])];
-  const stops = view.data.r_id.length > 1 ? view.data.r_id.filter((r) => r !== null) : view.data.r_id;
+  const stops = view.data.r_id.filter((r) => r !== null);
   return names.map((name, i) => {
     const style = styleOf(view, name);
     return {
       ...style,
+      title: titleOf(view, name),
       dashes: style.control ? ["6 3", "2 3"][controls.indexOf(name) % 2] : null,
       square: i === 1 && !style.control,
       runs: stops.map((r) => [r, figuresOf(view, name, r)]).filter(([, figures]) => figures),
@@ -77,7 +78,7 @@ const hollow = ({ color, square }, x, y, more) =>
 export function trend(view, lines, figure) {
   const values = lines.flatMap(({ runs, published }) => [...runs, ...published].flatMap(([, { b, s }]) => [b, s].flat()));
   const [low, high] = [Math.floor(Math.min(0, ...values) * 10 + 0.1) / 10, Math.ceil(Math.max(0.1, ...values) * 10) / 10];
-  const y = scale(low, high, 122, 8), x = (r) => scale(0, 1, 46, 386)(r ?? 0.5);
+  const y = scale(low, high, 122, 8), x = scale(0, 1, 46, 386);
   const every = high - low > 0.5 ? 2 : 1;
   const ticks = Array.from({ length: 21 }, (_, i) => i - 10).filter((t) => t % every === 0 && t / 10 >= low && t / 10 <= high);
   return svg("svg", { viewBox: "0 0 400 156", role: "img", "aria-label": `${figure} against r_id`, "data-trend": figure },
@@ -86,7 +87,7 @@ export function trend(view, lines, figure) {
       line(36, y(t / 10), 396, y(t / 10), t ? "sn-grid" : "sn-faint"),
       text(32, y(t / 10) + 4, String(10 * t).replace("-", "−"), { "text-anchor": "end", class: "sn-soft" }),
     ]),
-    view.data.r_id.at(-1) !== null && [[0, 0.25, 0.5, 0.75, 1].map((r) => text(x(r), 139, String(r), { class: "sn-soft" })), text(216, 153, "r_id")],
+    [0, 0.25, 0.5, 0.75, 1].map((r) => text(x(r), 139, String(r), { class: "sn-soft" })), text(216, 153, "r_id"),
     lines.toReversed().map((each) => {
       const edge = (pick) => each.runs.map(([r, figures]) => [x(r), y(pick(figures[figure]))]);
       const [lows, highs] = [Math.min, Math.max].map((pick) => edge((seeds) => pick(...seeds)));

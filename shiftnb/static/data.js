@@ -1,10 +1,12 @@
 // Looking things up in a dataset's data (see nbs/views/explorer_data.ipynb).
 
+import { spaced } from "./dom.js";
+
 export const SETTINGS = ["dataset", "objective", "compare", "target", "r_id", "r_ood", "labels", "color"];
 export const COLORINGS = ["target", "shortcut", "id_head", "ood_head"];
 
 export const styleOf = ({ data }, objective) => data.styles.find(({ name }) => name === objective);
-export const titleOf = (view, objective) => styleOf(view, objective).title;
+export const titleOf = (view, objective) => spaced(styleOf(view, objective).title);
 export const key = (...parts) => parts.map((part) => part ?? "none").join("|");
 const oneOf = (choices, value, otherwise = choices[0]) => (choices.includes(value) ? value : otherwise);
 
@@ -55,6 +57,9 @@ export function figuresOf(view, objective, r_id = view.r_id) {
 
 // At the r_id of your own task, whatever is missing is being worked out by the kernel.
 export const pending = ({ data, r_id }) => data.own_r_id === r_id;
+
+// A trend needs runs at two values of r_id. A real shift, such as PACS', has none.
+export const hasTrend = (data) => data.r_id.filter((r) => r !== null).length > 1;
 
 // The controls that this dataset has.
 export const controlsOf = (data) => data.styles.filter(({ control }) => control).map(({ name }) => name);

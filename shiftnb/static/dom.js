@@ -22,4 +22,8 @@ export const sum = (values) => values.reduce((total, value) => total + value, 0)
 export const mean = (values) => sum(values) / values.length;
 export const scale = (from, to, low, high) => (value) => low + ((value - from) / (to - from || 1)) * (high - low);
 export const count = (n) => n.toLocaleString("en-US");
+// An r, as it would be typed: 0.995 stays whole, and 2/3 is 0.667.
+export const ratio = (r) => (r === null ? "none" : String(Number(r.toFixed(String(r).length > 6 ? 3 : 4))));
+// One of the user's names, such as art_painting.
+export const spaced = (name) => String(name).replaceAll("_", " ");
 export const percent = (fraction) => (100 * fraction).toFixed(1).replace(/^-(0\.0)$/, "$1").replace("-", "−");

@@ -1,49 +1,39 @@
 // The explorer, put together. `model` is anywidget's in a notebook, and page.js's on a saved page.
 
-import { equation, trend, trendLegend, trendLines, waterfall } from "./charts.js";
+import { trend, trendLegend, trendLines } from "./charts.js";
+import { brief, column, scatters } from "./column.js";
 import { controls } from "./controls.js";
-import { controlsOf, figuresOf, key, nearest, numbersOf, pending, SETTINGS, settled, titleOf } from "./data.js";
-import { h } from "./dom.js";
-import { card, corners, layoutSpots, marginSpots, pointLegend, pointsOf, scatter } from "./points.js";
+import { controlsOf, figuresOf, hasTrend, key, nearest, pending, SETTINGS, settled, titleOf } from "./data.js";
+import { h, ratio, spaced } from "./dom.js";
+import { card, pointLegend } from "./points.js";
 import { samples } from "./samples.js";
 import { sentence } from "./sentence.js";
+import { poll } from "./trainer.js";
 
-function column(chooser, pick, live) {
-  const [total, fall, method] = [h("p", { class: "sn-equation" }), h("div"), h("span")];
-  const layout = scatter("The features", pick), heads = scatter("The heads' margins", pick);
-  const scatters = h("div", { class: "sn-scatters" },
-    h("figure", {}, h("figcaption", {}, h("b", {}, "The features"), h("i", {}, ", "), method), layout.element),
-    h("figure", {}, h("figcaption", {}, h("b", {}, "The two heads"), h("i", {}, ", "), "after the shift"),
-      h("div", { class: "sn-axes" }, h("span", {}, "wrong ← new head → right"), heads.element, h("span", {}, "wrong ← old head → right"))));
-  const element = h("section", { class: "sn-column" }, h("header", {}, chooser, total), fall, scatters);
-  const update = (view, objective) => {
-    const figures = figuresOf(view, objective), points = pointsOf(view, objective);
-    const missing = h("p", { class: "sn-missing" },
-      pending(view) ? "Measuring…" : `No run at r_id = ${view.r_id ?? "none"}, and we do not guess between runs.`);
-    element.setAttribute("aria-label", titleOf(view, objective));
-    total.replaceChildren(chooser.hidden ? h("b", {}, `${titleOf(view, objective)}: `) : "", ...(figures ? equation(figures) : []));
-    fall.replaceChildren(figures ? waterfall(figures, numbersOf(view, objective)) : missing);
-    scatters.hidden = !view.data.classes;
-    const how = view.data.points[key(objective, view.r_id)]?.method;
-    method.textContent = points ? `by ${how}${how === "PCA" && live ? ", for now" : ""}` : "";
-    layout.update(points ?? [], points ? layoutSpots(points) : []);
-    heads.update(points ?? [], points ? marginSpots(points) : [], points ? corners(points) : []);
-  };
-  return { element, update, ring: (i) => [layout, heads].forEach((each) => each.ring(i)) };
-}
+const part = (title, ...children) => h("div", { class: "sn-part" }, h("h2", {}, title), children);
+const term = (word) => h("dfn", {}, word);
+const chip = (name) => h("span", { class: `sn-chip sn-${name}` }, name);
 
 function footnote(view) {
   const { data } = view;
   const seeds = figuresOf(view, view.objective)?.acc_id.length;
   const notes = [data.about];
   if (data.metric !== "accuracy") notes.push(`The metric is ${data.metric.replace("_", "-")} accuracy.`);
-  if (seeds > 1) notes.push(`Numbers are means of ${seeds} seeds, whose range the whiskers and bands show.`);
+  if (seeds > 1) notes.push(`Numbers are means of ${seeds} seeds, or repeats of the experiment. Whiskers and bands show their range.`);
   else if (seeds && data.scale !== "published") notes.push("Numbers are from one run.");
   if (!data.classes) notes.push("A table holds no images or features. To see those, use sn.explore(run, task).");
   return notes.join(" ");
 }
 
+function dataNote({ data }, side) {
+  const [target, shortcut] = data.labels.map(spaced);
+  const pictures = side?.sheet ? "The pictures are test images of the same kind."
+    : `The pictures are not shipped. They show in a notebook, once sn.${data.name}() has fetched them.`;
+  return `The numbers count training images, by ${target} (rows) and ${shortcut} (columns). ${side ? pictures : ""}`;
+}
+
 function render({ model, el }) {
+  const live = !!model.send;
   let view;
   const change = (changes) => {
     const wanted = { ...view, ...changes };
@@ -58,7 +48,7 @@ function render({ model, el }) {
   };
   const tip = h("div", { class: "sn-card", role: "status", hidden: "" });
   const pick = (i, points, plot) => {
-    columns.forEach((each) => each.ring(i));
+    maps.forEach((each) => each.ring(i));
     tip.hidden = i === null;
     if (i === null) return;
     tip.replaceChildren(...card(view, points[i]));
@@ -68,56 +58,69 @@ function render({ model, el }) {
   };
 
   const inputs = controls(change, (message) => model.send(message));
-  const columns = [inputs.objective, inputs.compare].map((chooser) => column(chooser, pick, !!model.send));
-  const story = h("p", { class: "sn-sentence", role: "status" });
+  const columns = [inputs.objective, inputs.compare].map(column), maps = columns.map(() => scatters(pick, live));
+  const [briefs, story] = [h("tbody"), h("p", { class: "sn-sentence", role: "status" })];
   const [sidePanels, trends] = [h("div", { class: "sn-pair" }), h("div", { class: "sn-pair" })];
   const [pointKey, trendKey] = [h("span", { class: "sn-legend" }), h("div", { class: "sn-legend" })];
-  const [dataNote, pointNote, about] = [0, 1, 2].map(() => h("p", { class: "sn-note" }));
-  const aboutImages = h("div", {}, sidePanels, dataNote);
-  const aboutPoints = h("div", {},
-    h("div", { class: "sn-key" }, inputs.color, pointKey),
-    h("p", { class: "sn-note" },
-      "Each point is a test image: point at one to see it. The map shows only what is loudest in the features, and a head can read ",
-      "what it hides. Beside it, the lines are the heads' decision boundaries, and b is about the share mended less the share broken."),
-    pointNote);
+  const [aboutSides, pointNote, about] = [0, 1, 2].map(() => h("p", { class: "sn-note" }));
+  const images = h("div", {}, sidePanels, aboutSides);
+  const pointsPart = part("Inside the encoders",
+    h("p", {}, "Each point is a test image: point at one to see it. On the first map, drawn by UMAP or PCA, images with similar features lie together. It shows ",
+      "only what is loudest in them, and a head can read what it hides. On the second, the lines part each head's right answers from its wrong ones."),
+    h("div", { class: "sn-controls" }, inputs.again), h("div", { class: "sn-key" }, inputs.color, pointKey),
+    h("div", { class: "sn-pair" }, maps.map(({ element }) => element)), pointNote);
+  const trendsPart = part("At every r_id", trends, trendKey);
   const root = h("div", { class: "sn-explorer" },
     h("p", { class: "sn-lead" },
-      "A classifier is an ", h("b", {}, "encoder"), ", which makes features, and a linear ", h("b", {}, "head"),
-      ", which reads them. When the data shifts, which one fails? Keep the encoder, fit a new head on the shifted data, and see what it wins back."),
-    h("div", { class: "sn-controls" }, inputs.dataset, inputs.target, inputs.r_id, inputs.r_ood, inputs.labels, inputs.train),
-    aboutImages, story,
-    h("div", { class: "sn-pair" }, columns.map(({ element }) => element)),
-    aboutPoints, trends, trendKey, about, tip);
+      "A model may learn a ", term("shortcut"), ", a cue that works in training and fails when the data shifts. The model has two parts: an ",
+      term("encoder"), " turns an image into numbers, its ", term("features"), ", and a linear ", term("head"),
+      " turns those into an answer. Which part fails? Keep the encoder, fit a new head on shifted data, and see what it wins back."),
+    h("div", { class: "sn-top" }, inputs.r_id,
+      h("table", { class: "sn-brief" },
+        h("thead", {}, h("tr", {}, ["Accuracy", "before the shift", "after it", "with a new head"].map((words) => h("th", { scope: "col" }, words)))),
+        briefs)),
+    inputs.train, story,
+    part("The data",
+      h("p", {}, "Data like the training set is ", term("in distribution"), " (ID). After the shift it is ", term("out of distribution"), " (OOD)."),
+      images, h("div", { class: "sn-controls" }, inputs.dataset, inputs.target, inputs.r_ood)),
+    part("The drop, in two parts",
+      h("p", {}, "Read each chart from the left. Accuracy falls from the first bar to the last, by ρ points. A new head wins back ", chip("b"),
+        ", which was the old head's fault. The rest, ", chip("s"), ", stays lost. A blind guess scores ", term("chance"), "."),
+      h("div", { class: "sn-pair" }, columns.map(({ element }) => element)), h("div", { class: "sn-controls" }, inputs.labels)),
+    pointsPart, trendsPart, about, tip);
 
-  const drawControls = () => inputs.update(view, model.get("_datasets"), model.get("hide"), model.get("_status"), !!model.send);
+  const drawControls = () => inputs.update(view, model.get("_datasets"), model.get("hide"), model.get("_status") ?? {}, live);
   const drawImages = () => {
     const { data } = view;
     const sides = [data.sides[key("id", view.r_id)], data.sides[key("ood", view.r_ood)]];
     sidePanels.replaceChildren(samples(view, "Before the shift (ID)", sides[0]), samples(view, "After the shift (OOD)", sides[1]));
-    dataNote.textContent = `Training images, counted by ${data.labels[0]} (rows) and ${data.labels[1]} (columns). `
-      + (!sides[1] || sides[1].sheet ? "" : `The pictures are not shipped. They show in a notebook, once sn.${data.name}() has fetched them.`);
+    aboutSides.textContent = dataNote(view, sides[1]);
     pointKey.replaceChildren(...pointLegend(view));
     pointNote.textContent = data.r_ood.length > 1
-      ? `r_ood and the label count move the numbers, not the points, which stay at r_ood = ${data.points_r_ood} with all labels.`
+      ? `r_ood and the label count move the numbers, not the points, which stay at r_ood = ${ratio(data.points_r_ood)} with all labels.`
       : "The label count moves the numbers, not the points, which stay at all labels.";
     pointNote.classList.toggle("sn-heed", view.labels !== null || view.r_ood !== data.points_r_ood);
+    [view.objective, view.compare].forEach((objective, i) => maps[i].update(view, objective));
+  };
+  const drawTrends = () => {
+    const lines = trendLines(view);
+    trends.replaceChildren(...[["b", "linear head bias: points that a new head wins back"], ["s", "shift sensitivity: points that stay lost"]]
+      .map(([name, words]) => h("figure", {}, h("figcaption", {}, chip(name), " ", words), trend(view, lines, name))));
+    const unmeasured = controlsOf(view.data).filter((name) => !lines.some((each) => each.name === name));
+    const advice = `To add ${unmeasured.map((name) => titleOf(view, name)).join(" or ")}, choose it as an encoder.`;
+    trendKey.replaceChildren(...trendLegend(lines), unmeasured.length && pending(view) ? h("span", { class: "sn-note" }, advice) : "");
   };
   const draw = () => {
     view = settled(model.get("_datasets"), Object.fromEntries(SETTINGS.map((name) => [name, model.get(name)])));
-    const { data } = view;
     drawControls();
     pick(null);
     story.textContent = sentence(view);
-    aboutImages.hidden = aboutPoints.hidden = !data.classes;
-    if (data.classes) drawImages();
-    columns[0].update(view, view.objective);
-    columns[1].update(view, view.compare);
-    const lines = trendLines(view);
-    trends.replaceChildren(...[["b", "linear head bias: points that a new head wins back"], ["s", "shift sensitivity: points that stay lost"]]
-      .map(([name, words]) => h("figure", {}, h("figcaption", {}, h("span", { class: `sn-chip sn-${name}` }, name), " ", words), trend(view, lines, name))));
-    const unmeasured = controlsOf(data).filter((name) => !lines.some((each) => each.name === name));
-    trendKey.replaceChildren(...trendLegend(lines),
-      unmeasured.length && pending(view) ? h("span", { class: "sn-note" }, `To add ${unmeasured.map((name) => titleOf(view, name)).join(" or ")}, choose it as an encoder.`) : "");
+    briefs.replaceChildren(...[view.objective, view.compare].map((objective) => brief(view, objective)));
+    [view.objective, view.compare].forEach((objective, i) => columns[i].update(view, objective));
+    images.hidden = pointsPart.hidden = !view.data.classes;
+    if (!images.hidden) drawImages();
+    trendsPart.hidden = !hasTrend(view.data);
+    if (!trendsPart.hidden) drawTrends();
     about.textContent = footnote(view);
   };
 
@@ -131,6 +134,7 @@ function render({ model, el }) {
   model.on("change:_status", drawControls);
   el.append(root);
   draw();
+  return live ? poll(model) : undefined; // anywidget calls this when the view is removed
 }
 
 export default { render };

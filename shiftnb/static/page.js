@@ -1,19 +1,28 @@
 // With no kernel, this stands in for the widget's model, and keeps its state in the URL.
 
-import { SETTINGS } from "./data.js";
+import { SETTINGS, settled } from "./data.js";
 import explorer from "./explorer.js";
 
 const saved = JSON.parse(document.getElementById("state").textContent);
-const listeners = new Map();
-const NUMERIC = ["r_id", "r_ood", "labels"];
+const note = document.getElementById("note"), listeners = new Map();
+const NUMERIC = ["r_id", "r_ood", "labels"], CONTROLS = [...SETTINGS, "train"];
 let state;
 
+// Take the link's settings, and say which of them could not be used.
 function readURL() {
+  const given = [...new URLSearchParams(location.hash.slice(1))];
   state = { ...saved };
-  for (const [name, value] of new URLSearchParams(location.hash.slice(1))) {
-    if (name === "hide") state.hide = value.split(",");
+  for (const [name, value] of given) {
+    if (name === "hide") state.hide = value.split(",").filter(Boolean);
     else if (SETTINGS.includes(name)) state[name] = !NUMERIC.includes(name) ? value : value === "" ? null : Number(value);
   }
+  const view = settled(state._datasets, state);
+  const faults = given.map(([name, value]) => {
+    if (name === "hide") return state.hide.some((each) => !CONTROLS.includes(each)) && `hide=${value} names no control here`;
+    if (!SETTINGS.includes(name)) return `${name} is not a setting`;
+    return view[name] !== state[name] && `there is no ${name}=${value}, so this is ${name}=${view[name] ?? (name === "labels" ? "all" : "none")}`;
+  }).filter(Boolean);
+  note.textContent = faults.length ? `Part of the link could not be used: ${faults.join("; ")}.` : "";
 }
 
 const model = {
@@ -26,12 +35,26 @@ const model = {
   save_changes() {
     const changed = [...SETTINGS, "hide"].filter((name) => String(state[name]) !== String(saved[name]));
     history.replaceState(null, "", `#${new URLSearchParams(changed.map((name) => [name, state[name] ?? ""]))}`);
+    note.textContent = "";
   },
 };
 
+document.getElementById("copy").onclick = async () => {
+  try {
+    await navigator.clipboard.writeText(location.href);
+    note.textContent = "The link to this view is copied.";
+  } catch {
+    note.textContent = `The browser would not copy it. The link is ${location.href}`;
+  }
+};
+document.getElementById("reset").onclick = () => {
+  for (const name of [...SETTINGS, "hide"]) model.set(name, saved[name]);
+  model.save_changes();
+};
 addEventListener("hashchange", () => {
   readURL();
   listeners.get("change:hide")();
 });
 readURL();
+document.body.classList.toggle("framed", self !== top);
 explorer.render({ model, el: document.querySelector("main") });

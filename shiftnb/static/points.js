@@ -1,7 +1,7 @@
 // The features: one scatter plot for their layout, and one for the heads' margins.
 
 import { COLORINGS, key } from "./data.js";
-import { h, KEYS, line, scale, svg, text } from "./dom.js";
+import { h, KEYS, line, scale, spaced, svg, text } from "./dom.js";
 import { thumbnail } from "./samples.js";
 
 const PALETTE = ["#3F88C5", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#8E6BBF", "#999999"]; // after Okabe and Ito
@@ -18,7 +18,7 @@ const PATHS = MARKERS.map((outline) => new Path2D(outline));
 function categories({ data, color }) {
   if (color.endsWith("head")) return [{ name: "right", color: PALETTE[0], marker: 1 }, { name: "wrong", color: PALETTE[1], marker: 4 }];
   return data.classes[data.labels[COLORINGS.indexOf(color)]].map((name, i) => (
-    { name, color: PAINTS.get(name) ?? PALETTE[i % PALETTE.length], marker: i % MARKERS.length }));
+    { name: spaced(name), color: PAINTS.get(name) ?? PALETTE[i % PALETTE.length], marker: i % MARKERS.length }));
 }
 
 export function pointLegend(view) {
@@ -58,12 +58,18 @@ export function marginSpots(points) {
     ? [SIDE / 2 + (92 * squeezed(point, 0)) / reach[0], SIDE / 2 - (82 * squeezed(point, 1)) / reach[1]] : null);
 }
 
+// The OOD points, counted by whether the old head is right, and then the new one.
+export function outcomes(points) {
+  const after = points.filter(({ ood }) => ood), counts = [[0, 0], [0, 0]];
+  for (const { margins } of after) counts[+(margins[0] > 0)][+(margins[1] > 0)] += 1;
+  return { counts, total: after.length };
+}
+
 export function corners(points) {
-  const after = points.filter(({ ood }) => ood);
+  const { counts } = outcomes(points);
   const names = [["both wrong", "mended"], ["broken", "both right"]];
   const corner = (old, fresh) => {
-    const n = after.filter(({ margins }) => +(margins[0] > 0) === old && +(margins[1] > 0) === fresh).length;
-    const words = `${names[old][fresh]} ${Math.round((100 * n) / after.length)}%`;
+    const words = `${counts[old][fresh]} ${names[old][fresh]}`;
     return text(old ? SIDE - 3 : 3, fresh ? 11 : SIDE - 4, words, { "text-anchor": old ? "end" : "start", class: !old && fresh && "sn-bold" });
   };
   return [
@@ -137,7 +143,7 @@ export function card({ data }, point) {
     point.side.sheet ? thumbnail(point.side.sheet, point.index, 64) : "",
     h("span", {},
       h("b", {}, point.ood ? "After the shift" : "Before the shift"),
-      data.labels.map((name, i) => h("span", {}, `${name}: ${data.classes[name][point.labels[i]]}`)),
+      data.labels.map((name, i) => h("span", {}, spaced(`${name}: ${data.classes[name][point.labels[i]]}`))),
       h("span", {}, `old head ${verdict(0)}, new head ${verdict(1)}`)),
   ];
 }

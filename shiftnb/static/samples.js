@@ -1,7 +1,7 @@
 // The data on each side of the shift: a few images of each class, beside the counts.
 
 import { pending } from "./data.js";
-import { count, h, sum } from "./dom.js";
+import { count, h, spaced, sum } from "./dom.js";
 
 const MOST_SHOWN = 8; // rows or columns of a table
 
@@ -28,7 +28,7 @@ export function thumbnail(sheet, index, width) {
 
 export function samples(view, title, side) {
   const { data } = view, absent = pending(view) ? "Drawing…" : "No data has been made at this r_id.";
-  if (!side) return h("div", {}, h("h4", {}, title), h("p", { class: "sn-note" }, absent));
+  if (!side) return h("div", {}, h("h3", {}, title), h("p", { class: "sn-note" }, absent));
   const [target, shortcut] = data.labels;
   const used = (names, total) => [...names.keys()].filter(total);
   const allRows = used(data.classes[target], (row) => sum(side.table[row]));
@@ -42,13 +42,13 @@ export function samples(view, title, side) {
     return element;
   };
   const table = h("table", {},
-    h("tr", {}, h("th", { colspan: 2 }, h("h4", {}, title)),
-      columns.map((column) => h("th", { scope: "col", title: shortcut }, data.classes[shortcut][column]))),
+    h("tr", {}, h("th", { colspan: 2 }, h("h3", {}, title)),
+      columns.map((column) => h("th", { scope: "col", title: shortcut }, spaced(data.classes[shortcut][column])))),
     rows.map((row) => h("tr", {},
-      h("th", { scope: "row" }, data.classes[target][row]),
+      h("th", { scope: "row" }, spaced(data.classes[target][row])),
       h("td", { class: "sn-strip" }, side.sheet && h("div", {}, images(row).map((i) => thumbnail(side.sheet, i, 28)))),
       columns.map((column) => cell(row, column)))));
   const cut = rows.length < allRows.length || columns.length < allColumns.length;
-  const note = `A corner of ${allRows.length} classes by ${allColumns.length} values of ${shortcut}.`;
-  return h("div", { class: "sn-side" }, table, cut && h("p", { class: "sn-note" }, note));
+  const note = `A corner of ${allRows.length} classes by ${allColumns.length} values of ${spaced(shortcut)}.`;
+  return h("div", { class: "sn-side", tabindex: 0, role: "group", "aria-label": title }, table, cut && h("p", { class: "sn-note" }, note));
 }

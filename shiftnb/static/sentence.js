@@ -1,17 +1,13 @@
 // Saying in a sentence what the numbers mean.
 
 import { figuresOf, numbersOf, pending, titleOf } from "./data.js";
-import { count, mean, percent } from "./dom.js";
+import { count, mean, percent, ratio } from "./dom.js";
 
-const SLIGHT = 0.015;
+const SLIGHT = 0.015, LEAST_TO_SPLIT = 0.05;
 const LUCK = "(which could be luck, with so few test images)";
 
-function shareOf(b, rho) {
-  if (b > rho + SLIGHT) return "more than all";
-  if (b > rho - SLIGHT) return "about all";
-  if (b > 0.55 * rho) return "most";
-  return b > 0.45 * rho ? "about half" : "less than half";
-}
+// The words for b's share of the drop, each with the share that it starts at.
+const SHARES = [[1.05, "more than all"], [0.9, "about all"], [0.6, "most"], [0.4, "about half"], [0.1, "less than half"], [0, "next to nothing"]];
 
 function movement(before, after, noise) {
   const rho = before - after, span = `from ${percent(before)}% to ${percent(after)}%`;
@@ -20,22 +16,26 @@ function movement(before, after, noise) {
   return `${rho > 0 ? "falls" : "rises"} ${span}`;
 }
 
-function outcome(b, rho, [rhoNoise, bNoise]) {
+function outcome(head, b, rho, [rhoNoise, bNoise]) {
   const rhoMayBeLuck = Math.abs(rho) > SLIGHT && Math.abs(rho) <= rhoNoise;
-  if (Math.abs(b) <= SLIGHT) return "changes next to nothing";
-  if (Math.abs(b) <= bNoise) return `differs by ${percent(b)} points ${rhoMayBeLuck ? "(as could that)" : LUCK}`;
-  if (b < 0) return `does ${percent(-b)} points worse than the old one`;
-  if (rho <= Math.max(SLIGHT, rhoNoise)) return `adds ${percent(b)} points`;
-  return `wins back ${shareOf(b, rho)} of that (${percent(b)} points)`;
+  const bMayBeLuck = Math.abs(b) > SLIGHT && Math.abs(b) <= bNoise;
+  if (bMayBeLuck) return `and ${head} differs by ${percent(b)} points ${rhoMayBeLuck ? "(as could that)" : LUCK}`;
+  if (b < -SLIGHT) return `and ${head} does ${percent(-b)} points worse than the old one`;
+  if (rho > Math.max(LEAST_TO_SPLIT, rhoNoise)) {
+    const [, share] = SHARES.find(([least]) => Math.max(0, b) / rho >= least);
+    return `and ${head} wins back ${share} of that (${percent(b)} points)`;
+  }
+  if (rho > SLIGHT) return `a drop too small to split (${head} changes it by ${percent(b)} points)`;
+  return `and ${head} ${b > SLIGHT ? `adds ${percent(b)} points` : "scores about the same"}`;
 }
 
 function clause(view, objective) {
   const figures = figuresOf(view, objective), title = titleOf(view, objective);
-  if (!figures) return `${title} ${pending(view) ? "is being measured" : `has no run at r_id = ${view.r_id ?? "none"}`}`;
+  if (!figures) return `${title} ${pending(view) ? "is being measured" : `has no run at r_id = ${ratio(view.r_id)}`}`;
   const [before, after, rho, b] = ["acc_id", "acc_ood_id_head", "rho", "b"].map((name) => mean(figures[name]));
   const noise = numbersOf(view, objective).noise ?? [0, 0];
   const head = view.labels ? `a new head with ${count(view.labels)} labels` : "a new head";
-  return `${title} ${movement(before, after, noise[0])}, and ${head} ${outcome(b, rho, noise)}`;
+  return `${title} ${movement(before, after, noise[0])}, ${outcome(head, b, rho, noise)}`;
 }
 
 export function sentence(view) {

@@ -17,6 +17,7 @@ from ..checks import check_count
 from ..devices import pick_device
 from ..metrics.linear_probes import Head
 from ..objectives.base import Objective
+from ..progress import progress_bar
 from .jobs import Job, Outcome
 from .plan import plan
 from .rows import COLUMNS
@@ -78,7 +79,6 @@ def _outcomes(jobs: Sequence[Job], executor: Any, workers: int | None) -> Iterat
 def run_jobs(jobs: Sequence[Job], executor: Any, workers: int | None, dry_run: bool, progress: bool) -> "pd.DataFrame":
     "Do what is missing of these jobs, and give the table."
     import pandas as pd
-    from tqdm.auto import tqdm
 
     from shiftnb.io.csv_text import keeping_text
 
@@ -92,13 +92,14 @@ def run_jobs(jobs: Sequence[Job], executor: Any, workers: int | None, dry_run: b
     ]
     failures, notes = [], []
     outcomes = _outcomes(missing, executor, workers)
-    for index, outcome in tqdm(outcomes, "sweep", len(missing), unit="run", disable=not (progress and missing)):
+    bar = progress_bar(outcomes, "sweep", "run", progress and missing, total=len(missing))
+    for index, outcome in bar:
         job = unfinished[index]
         notes += [f"{job}: {message}" for message in outcome.warnings]
         if outcome.error:
             failures.append(f"{job}: {outcome.error}")
             if progress:
-                tqdm.write(f"Failed: {failures[-1]}", sys.stderr)
+                bar.write(f"Failed: {failures[-1]}", sys.stderr)
             continue
         for r_ood, place in missing[index].r_oods.items():
             rows[job][r_ood] = measured = [row for row in outcome.rows if row["r_ood"] == r_ood]

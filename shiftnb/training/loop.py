@@ -22,6 +22,7 @@ from ..devices import borrowed_randomness
 from ..metrics.evaluate import evaluate, validation_score
 from ..metrics.features import encode
 from ..objectives.base import Objective
+from ..progress import progress_bar
 from .history import History, effective_rank, spread
 from .recipe import Recipe
 from .step import Stepper, batches
@@ -100,15 +101,13 @@ class Loop:
 
     def run(self, progress: bool | Callable[[float], None], save: Callable[[], None] = lambda: None) -> None:
         "Train from where the history ends to the last step, and call `save` at moments that can be resumed from."
-        from tqdm.auto import tqdm
-
         start, steps = len(self.history.loss), self.recipe.steps
         checkpoints = {*evenly(10, steps), *self.candidates, *self.tracked}
         if not self.history.rows:
             self.measure(0)
         losses: list[Tensor] = []
-        hidden = callable(progress) or not (progress and steps)
-        bar = tqdm(desc=self.history.title, total=steps, initial=start, unit="step", disable=hidden)
+        shown = progress and steps and not callable(progress)
+        bar = progress_bar(None, self.history.title, "step", shown, total=steps, initial=start)
         with bar, borrowed_randomness(self.device), torch.enable_grad():
             began = saved = time.perf_counter()
             remaining = batches(self.task, self.objective, self.recipe, self.seed, start, self.device)

@@ -78,7 +78,8 @@ def updated(data: ExplorerData, update: ExplorerData) -> ExplorerData:
 def empty_data(name: str, objectives: Sequence[str], **fields: Any) -> ExplorerData:
     "A dataset with nothing in its sections. Titles and colors come from the records."
     styles = [
-        {"name": record.name, "title": record.title, "color": record.color, "control": record.is_control}
+        {field: getattr(record, field) for field in ("name", "title", "about", "color")}
+        | {"control": record.is_control}
         for record in map(objective_record, objectives)
     ]
     return {

@@ -37,7 +37,7 @@ class ExploredModels:
     "Some encoders on one task, with the two controls."
 
     def __init__(self, encoders: Mapping[str, nn.Module], runs: Mapping[str, Run], task: Task, progress: bool) -> None:
-        self.task, self.remake = task, task.remake if can_remake(task) else None
+        self.task, self.progress, self.remake = task, progress, task.remake if can_remake(task) else None
         baselines = control_encoders(next(iter(encoders.values())), task.seed)
         encoders = {**encoders, **{name: each for name, each in baselines.items() if name not in encoders}}
         task_at = cache(self._task_at)
@@ -63,7 +63,7 @@ class ExploredModels:
         return empty_data(
             task.name,
             list(self.evaluators),
-            about=f"{task}. There are {len(task.id_test):,} ID and {len(task.ood_test):,} OOD test images.",
+            about=f"Seed {task.seed}, with {len(task.id_test):,} ID and {len(task.ood_test):,} OOD test images.",
             scale=task.scale,
             metric=task.metric,
             labels=labels,

@@ -19,6 +19,7 @@ from ..metrics.features import TaskFeatures
 from ..metrics.umap import Layout, aligned, pca, umap
 from ..objectives.base import Objective
 from ..objectives.controls import Thumbnail
+from ..records import objective_record
 from ..sweeps.rows import Evaluator
 from ..training.train import train
 from .background import Send
@@ -67,7 +68,8 @@ class TrainingJob:
         for index, (name, (objective, settings)) in enumerate(self.runs.items()):
 
             def progress(share: float, index: int = index, name: str = name) -> None:
-                send({"status": {"text": f"Training {name}…", "progress": 0.85 * (index + share) / len(self.runs)}})
+                doing = f"Training {objective_record(name).title} at r_id = {self.r_id:g}…"
+                send({"status": {"text": doing, "progress": 0.85 * (index + share) / len(self.runs)}})
 
             run = train(task, objective, progress=progress, **settings)
             evaluators[name] = evaluator = Evaluator(name, run.encoder, task_at)

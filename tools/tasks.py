@@ -1,0 +1,62 @@
+"""Open the course or run the tests, on any system, with nothing but Python. It makes .venv, and installs there."""
+
+import argparse
+import os
+import subprocess
+import sys
+import tempfile
+import venv
+from contextlib import suppress
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+ON_WINDOWS = sys.platform == "win32"
+VENV = ROOT / ".venv"
+SCRIPTS = VENV / ("Scripts" if ON_WINDOWS else "bin")
+EXTRAS = {"lab": "lab", "dev": "lab,wilds,models,cluster,dev"}
+
+_WORKERS = "0" if ON_WINDOWS else "2"  # nbdev's workers are forked
+CHECKS = {
+    "lint": [["ruff", "check", "."], ["ruff", "format", "--check", "."], ["mypy"], ["lint-imports", "--no-logo"]],
+    "check-export": [["python", "-m", "tools.export", "--check"]],
+    "chapters": [["nbdev-test", "nbs", "--skip-folder-re", "^([_.]|tutorials|assignments)", "--n-workers", _WORKERS]],
+    "pytest": [["pytest", "-n", "2"]],
+}
+
+
+def run(program: str, *arguments: str, **variables: str) -> None:
+    print(program, *arguments, flush=True)
+    if status := subprocess.call([SCRIPTS / program, *arguments], cwd=ROOT, env=os.environ | variables):
+        sys.exit(status)
+
+
+def install(kind: str) -> None:
+    """Install, unless that has been done since the dependencies last changed."""
+    changed = max((ROOT / name).stat().st_mtime for name in ("settings.ini", "setup.py", "pyproject.toml"))
+    stamps = [VENV / f"{each}.stamp" for each in {kind, "lab"}]
+    if all(stamp.exists() and stamp.stat().st_mtime >= changed for stamp in stamps):
+        return
+    if not list(SCRIPTS.glob("pip*")):
+        venv.create(VENV, with_pip=True, symlinks=not ON_WINDOWS)
+    run("python", "-m", "pip", "install", "-e", f".[{EXTRAS[kind]}]")
+    for stamp in stamps:
+        stamp.touch()
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("task", choices=["lab", "test", "install", *CHECKS])
+    task = parser.parse_args().task
+    if sys.version_info < (3, 11):  # noqa: UP036  (this file is run before anything is installed)
+        sys.exit("shiftnb needs Python 3.11 or later. Run this with a newer one, or: make PYTHON=python3.12")
+    install("lab" if task == "lab" else "dev")
+    if task == "lab":
+        with suppress(KeyboardInterrupt):
+            run("shiftnb", "lab")
+    with tempfile.TemporaryDirectory() as home:  # an empty store, so that the notebooks really train
+        for command in (command for name, commands in CHECKS.items() if task in (name, "test") for command in commands):
+            run(*command, OMP_NUM_THREADS="1", PYTHONUTF8="1", SHIFTNB_HOME=home)
+
+
+if __name__ == "__main__":
+    main()
