@@ -1,9 +1,10 @@
-"""Reading an explorer off the screen."""
+"""Reading a page off the screen."""
 
 from playwright.sync_api import expect
 
 import shiftnb as sn
 from shiftnb.metrics.report import Scores
+from tools.node_packages import package
 
 
 def shown(column):
@@ -32,3 +33,16 @@ def assert_shows(explorer, objectives=("supervised", "simclr"), **where):
             on_screen,
             expected,
         )
+
+
+def serious_faults(page):
+    """What axe finds that is serious or critical."""
+    page.evaluate((package("axe-core") / "axe.min.js").read_text(encoding="utf-8"))
+    violations = page.evaluate(
+        "axe.run({ iframes: false, resultTypes: ['violations'] }).then((found) => found.violations)"
+    )
+    return [
+        (each["id"], len(each["nodes"]), each["nodes"][0]["html"][:150], each["nodes"][0]["failureSummary"][:300])
+        for each in violations
+        if each["impact"] in ("serious", "critical")
+    ]

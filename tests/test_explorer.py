@@ -1,11 +1,18 @@
 """The explorer, from Python."""
 
+import sys
+import threading
+import time
+from unittest.mock import Mock
+
 import numpy as np
 import pytest
 from torch import nn
 
 import shiftnb as sn
 from shiftnb.datasets.cdsprites import sprite_task
+
+from .own_data import make
 
 
 def atlas_mean(**where):
@@ -82,7 +89,8 @@ def test_umap_replaces_pca_and_your_run_trains_at_another_r_id(sprites):
     assert explorer.report is None
     explorer.wait()
     points, task = explorer._datasets[0]["points"], sn.cdsprites(0.8, 0.5)
-    assert [each["method"] for each in points.values()] == ["UMAP", "UMAP"] and not explorer._status["text"]
+    assert [each["method"] for each in points.values()] == ["UMAP", "UMAP"]
+    assert explorer._status == {"text": "Trained at r_id = 0.8."}
     explorer.r_ood = 0.5
     expected = sn.evaluate(sn.train(task, "supervised", steps=20, n_features=16, cache=False), task)
     assert np.allclose(list(explorer.report.to_dict().values()), list(expected.to_dict().values()), atol=0.005)
@@ -90,9 +98,55 @@ def test_umap_replaces_pca_and_your_run_trains_at_another_r_id(sprites):
 
 def test_the_atlas_trains_a_group_robust_objective_when_asked(monkeypatch):
     jobs = []
-    monkeypatch.setattr("shiftnb.views.explorer.Background", lambda job, *_: jobs.append(job))
+    monkeypatch.setattr("shiftnb.views.explorer.Background", lambda job, *_: jobs.append(job) or Mock())
     explorer = sn.explore(objective="group_dro", compare="supervised", r_id=0.9)
     assert explorer.report is None
     explorer.train(0.9)
-    explorer._jobs.clear()
     assert {name: cls.__name__ for name, (cls, _) in jobs[0].runs.items()} == {"group_dro": "GroupDRO"}
+
+
+def test_background_work_reaches_the_page_only_as_answers_to_it(monkeypatch):
+    """Colab drops the rest."""
+
+    def work(send):
+        send({"status": {"text": "Half way", "progress": 0.5}})
+        time.sleep(600)
+
+    monkeypatch.setattr("shiftnb.views.explorer.TrainingJob", lambda *_: work)
+    explorer, threads = sn.explore(), set()
+    explorer.observe(lambda _: threads.add(threading.current_thread()))
+
+    def ask(**message):
+        explorer._handle_custom_msg(message, [])
+        return explorer._status
+
+    ask(train=0.995), ask(train=0.5)  # a second click
+    assert (explorer.r_id, len(explorer._jobs), explorer._working) == (0.995, 1, True)
+    while explorer._training.messages.empty() and explorer._training.thread.is_alive():
+        time.sleep(0.1)
+    assert explorer._status["text"] == "Starting…" and ask(news=True)["text"] == "Half way"
+    assert ask(stop=True) == {"text": "Stopped at r_id = 0.995. Train again to resume."} and not explorer._working
+    assert ask(train=0.995)["progress"] == 0 and len(explorer._jobs) == 2
+    ask(stop=True)
+    explorer.r_id = 1
+    assert explorer._status == {} and threads == {threading.current_thread()}
+
+
+def test_training_reads_the_root_that_the_task_was_made_with(mnist_cifar_root, tmp_path, monkeypatch):
+    started = Mock()
+    monkeypatch.setattr("shiftnb.views.explorer.Background", started)
+    monkeypatch.setenv("SHIFTNB_DATA", str(tmp_path))
+    monkeypatch.setattr("shiftnb.io.mnist_cifar_files.fetch", Mock(side_effect=ConnectionError))
+    task = sn.mnist_cifar(root=mnist_cifar_root)
+    explorer = sn.explore(
+        sn.train(task, "supervised", steps=1, n_features=8), task, compare="supervised", progress=False
+    )
+    explorer.train(0.5)
+    assert started.call_args.args[0].make_task(0.5, 0.0).achieved_r_id == pytest.approx(0.5)
+
+
+def test_saving_your_own_shows_its_progress(tmp_path, no_background, capsys, monkeypatch):
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
+    explorer = sn.explore(nn.Sequential(nn.AvgPool2d(4), nn.Flatten()), sn.from_arrays(*make(20), ood="west"))
+    explorer.save(tmp_path / "own.html")
+    assert "Fitting heads: 100%" in capsys.readouterr().err

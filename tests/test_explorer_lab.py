@@ -61,7 +61,7 @@ def test_your_own_model_in_the_dark_theme(page, tmp_path):
 
 
 def test_sliders_kernel_and_training(page, tmp_path, version):
-    page.set_viewport_size({"width": 1300, "height": 3900})  # Lab draws only what is in view
+    page.set_viewport_size({"width": 1300, "height": 5400})  # Lab draws only what is in view
     expect.set_options(timeout=60_000)
     with lab(page, tmp_path, CELLS, version[1]):
         for index in (0, 1, 3):
@@ -81,8 +81,19 @@ def test_sliders_kernel_and_training(page, tmp_path, version):
         expect(picture).not_to_have_attribute("src", before)
         assert page.locator(".jp-OutputArea-child").count() == outputs
 
-        two.locator("[name=new_r_id]").fill("0.8")
-        two.get_by_role("button", name="Train it").press("Enter")
+        typed, status = two.locator("[name=new_r_id]"), two.locator(".sn-train [role=status]")
+        typed.fill("0.995")
+        two.get_by_role("button", name="Train it").dblclick()
+        expect(two.locator("[data-control=r_id] b")).to_have_text("0.995")
+        two.get_by_role("button", name="Stop").press("Enter")
+        expect(status).to_contain_text("Stopped at r_id = 0.995")
+        expect(typed).to_have_value("0.995")
+        typed.fill("8")
+        typed.press("Enter")
+        expect(status).to_contain_text("from 0 to 1")
+        typed.fill("0.8")
+        for _ in range(2):
+            typed.press("Enter")
         expect(two.locator("progress")).to_be_visible()
         run_cell(page, 2)  # the kernel answers meanwhile
         expect(page.locator(".jp-Notebook")).to_contain_text("now 0.75 0.8")
@@ -92,3 +103,6 @@ def test_sliders_kernel_and_training(page, tmp_path, version):
         page.screenshot(path=tmp_path / "lab.png")
         two.get_by_role("button", name="Stop").press("Enter")
         expect(two.locator("progress")).to_be_hidden()
+        two.locator("[name=r_id_again]").press("End")
+        assert_shows(two, ("untrained", "untrained"))
+        expect(status).to_be_empty()

@@ -1,6 +1,7 @@
 """The explorer as a saved page, in a real browser. The `page` fixture fails on any error or outside request."""
 
 import re
+from urllib.parse import quote
 
 import numpy as np
 import pytest
@@ -8,9 +9,12 @@ from playwright.sync_api import expect
 from torch import nn
 
 import shiftnb as sn
+from shiftnb.datasets.cdsprites import sprite_task
+from shiftnb.views import explorer_page
+from shiftnb.views.explorer_page import linked
 
 from .own_data import make
-from .screens import assert_shows, shown
+from .screens import assert_shows, from_atlas, shown
 
 
 @pytest.fixture(scope="module")
@@ -107,3 +111,111 @@ def test_a_drop_on_a_few_test_images_is_not_called_a_fall(page, tmp_path, no_bac
     explorer.save(tmp_path / "own.html")
     page.goto((tmp_path / "own.html").as_uri())
     expect(page.locator(".sn-sentence")).to_contain_text(re.compile(r"Sequential goes from [^;]* could be luck"))
+
+
+SENTENCES = """async ([data, sentences, dom]) => {
+    const [{ settled, figuresOf }, { sentence }, { mean }] = await Promise.all([data, sentences, dom].map((url) => import(url)));
+    const datasets = JSON.parse(document.getElementById("state").textContent)._datasets;
+    return datasets.flatMap(({ name: dataset, numbers }) => Object.keys(numbers).flatMap((key) => [null, 30].map((labels) => {
+        const [objective, r_id, r_ood, target] = key.split("|");
+        const view = settled(datasets, { dataset, objective, compare: objective, r_id: +r_id, r_ood: +r_ood, target, labels });
+        return [mean(figuresOf(view, objective).rho), mean(figuresOf(view, objective).b), sentence(view)];
+    })));
+}"""
+SHARES = {
+    "more than all": (1, 9), "about all": (0.85, 1.15), "most": (0.5, 1), "about half": (0.35, 0.65),
+    "less than half": (0, 0.5), "next to nothing": (-0.3, 0.15),
+}  # fmt: skip
+
+
+def test_every_sentence_fits_its_shares(page, url):
+    page.goto(f"{url}#r_id=0.75&objective=iwae&compare=vae")
+    assert page.inner_text(".sn-sentence").count("too small to split") == 2
+    modules = [f"data:text/javascript,{quote(linked(name))}" for name in ("data.js", "sentence.js", "dom.js")]
+    said = set()
+    for rho, b, sentence in page.evaluate(SENTENCES, modules):
+        for words in (words for words in SHARES if words in sentence):
+            assert SHARES[words][0] <= b / rho <= SHARES[words][1] and rho > 0.03, sentence
+            said.add(words)
+    assert len(said) >= 5
+
+
+def test_on_a_phone_the_result_stays_beside_the_slider(page, url):
+    page.set_viewport_size({"width": 375, "height": 667})
+    page.goto(url)
+    for where in (0, 1500):
+        page.evaluate(f"scrollTo(0, {where})")
+        for part in ("[name=r_id]", ".sn-brief"):
+            expect(page.locator(part)).to_be_in_viewport(ratio=1)
+    page.locator("[name=r_id]").press("ArrowLeft")
+    expected = from_atlas("supervised", r_id=0.9)
+    texts = [f"{expected[name]:.1f}%" for name in ("acc_id", "acc_ood_id_head", "acc_ood")]
+    expect(page.locator(".sn-brief tbody tr").first.locator("td")).to_have_text(texts)
+
+
+def test_the_pictures_and_the_corners_say_what_they_are(page, url):
+    page.goto(url)
+    assert "The pictures are test images" in page.inner_text("main")
+    maps = page.locator(".sn-maps").first
+    counts = {text.split(maxsplit=1)[1]: int(text.split()[0]) for text in maps.locator("text").all_text_contents()}
+    gain, b = (counts["mended"] - counts["broken"]) / 3, shown(page.locator(".sn-column").first)["b"]
+    assert sum(counts.values()) == 300
+    expect(maps.locator(".sn-tally")).to_contain_text(
+        f"{gain:.1f} points. Above, b is {b}, for all test images and 3 seeds"
+    )
+
+
+@pytest.mark.parametrize(
+    ("link", "note"),
+    [
+        ("objective=simclear", "no objective=simclear, so this is objective=supervised"),
+        ("r_id=0,9", "no r_id=0,9, so this is r_id=1"),
+        ("labels=7&r_ood=0.3", "labels=all; there is no r_ood=0.3, so this is r_ood=0.25"),
+        ("rid=1&hide=all", "rid is not a setting; hide=all names no control"),
+    ],
+)
+def test_a_bad_value_in_a_link_gets_a_note(page, url, link, note):
+    page.goto(f"{url}#{link}")
+    expect(page.locator("#note")).to_contain_text(note)
+
+
+def test_links_made_by_the_first_release_open_the_same_view(page, url):
+    """Each is the address bar of d8dbc9e's page, which lists what differs from where the page opens."""
+    for link, view in {
+        "r_id=0.9&compare=vae&hide=dataset%2Cr_ood": {"objectives": ("supervised", "vae"), "r_id": 0.9},
+        "objective=ae&target=color&r_ood=0.5&labels=30&color=ood_head": {
+            "objectives": ("ae", "simclr"), "target": "color", "r_ood": 0.5, "labels": 30,
+        },
+        "dataset=mnist_cifar&target=cifar&r_id=0": {"target": "cifar", "r_id": 0},
+        "dataset=cdsprites&objective=supervised&compare=simclr&r_id=1.0&r_ood=0.0&labels=&hide=": {},
+    }.items():  # fmt: skip
+        page.goto(f"{url}#{link}")
+        assert_shows(page, **view)
+        expect(page.locator("#note")).to_be_empty()
+        expect(page.locator("[name=color]")).to_have_value("ood_head" if "ood_head" in link else "target")
+        expect(page.locator("[name=r_ood]")).to_be_visible(visible="r_ood&" not in f"{link}&" and "mnist" not in link)
+
+
+def test_the_link_is_copied_and_the_view_reset(page, url):
+    page.context.grant_permissions(["clipboard-read", "clipboard-write"])
+    page.goto(f"{url}#hide=dataset")
+    page.locator("[name=r_id]").press("Home")
+    page.get_by_role("button", name="Copy link").click()
+    expect(page.locator("#note")).to_contain_text("is copied")
+    assert page.evaluate("navigator.clipboard.readText()") == f"{url}#r_id=0&hide=dataset"
+    page.get_by_role("button", name="Reset").click()
+    assert_shows(page)
+    expect(page.locator("[name=dataset]")).to_be_visible()
+
+
+@pytest.mark.parametrize("is_real_shift", [False, True])
+def test_labels_are_readable_and_one_r_id_has_no_trend(page, tmp_path, no_background, is_real_shift):
+    data = make(40, ("oak_leaf", "elm_leaf"), ("art_painting", "photo"))
+    task = sn.from_arrays(*data, ood="photo") if is_real_shift else sprite_task((90,) * 5, 2 / 3, 1 / 3, "classroom", 0)
+    explorer = sn.explore({"my_model": nn.Sequential(nn.AvgPool2d(8), nn.Flatten())}, task, progress=False)
+    (tmp_path / "own.html").write_text(explorer_page.page(explorer.get_state()), encoding="utf-8")
+    page.goto((tmp_path / "own.html").as_uri())
+    text = page.inner_text("main")
+    assert "my model" in text and not re.search(r"\d\.\d{5}|[a-z]{2}_[a-z]|none|null|undefined", text)
+    assert ("r_id" not in text and "art painting" in text) if is_real_shift else "r_id = 0.667" in text
+    expect(page.locator("[data-trend]")).to_have_count(0)

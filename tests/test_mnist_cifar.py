@@ -1,7 +1,6 @@
 import os
 import struct
 from collections import Counter
-from urllib.error import URLError
 
 import numpy as np
 import pytest
@@ -24,11 +23,13 @@ def write_mnist(root, n=300):
 
 
 class FakeCifar:
-    """Stands in for torchvision's download. Each image is filled with its class."""
+    """Stands in for torchvision's reader. Each image is filled with its class."""
 
     filename, base_folder = torchvision.datasets.CIFAR10.filename, torchvision.datasets.CIFAR10.base_folder
 
-    def __init__(self, root, train, download):
+    url = tgz_md5 = "unknown"
+
+    def __init__(self, root, train):
         self.targets = list(range(10)) * (50 if train else 10)
         self.data = np.broadcast_to(np.uint8(self.targets)[:, None, None, None], (len(self.targets), 32, 32, 3))
 
@@ -36,10 +37,9 @@ class FakeCifar:
 @pytest.fixture(autouse=True)
 def offline(monkeypatch):
     def refuse(*args, **kwargs):
-        raise URLError("no network")
+        raise ConnectionError("no network")
 
-    for module in (torchvision.datasets.mnist, torchvision.datasets.cifar):
-        monkeypatch.setattr(module, "download_and_extract_archive", refuse)
+    monkeypatch.setattr("shiftnb.io.mnist_cifar_files.fetch", refuse)
 
 
 def keys(images):
@@ -80,9 +80,10 @@ def test_r_moves_only_the_digits_of_its_own_splits(mnist_cifar_root):
 
 
 @pytest.mark.parametrize("writable", [True, False])
-def test_download_is_kept_as_npz(tmp_path, home, monkeypatch, writable):
+def test_a_copy_of_cifar_is_kept_as_npz(tmp_path, home, monkeypatch, writable):
     root = tmp_path / "data"
     write_mnist(root)
+    (root / FakeCifar.base_folder).mkdir()
     before = set(root.rglob("*"))
     with monkeypatch.context() as patched:
         patched.setattr(torchvision.datasets, "CIFAR10", FakeCifar)

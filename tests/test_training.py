@@ -200,13 +200,6 @@ def test_the_best_checkpoint_on_ood_val_is_kept(small, monkeypatch):
         train(replace(small, ood_val=None), "simclr", candidates=4)
 
 
-def test_progress_bar(small, capsys):
-    train(small, "ae")
-    assert not capsys.readouterr().err
-    train(small, "ae", progress=True)
-    assert "4/4" in capsys.readouterr().err
-
-
 def test_paper_scale_on_a_cpu_first_says_how_long():
     task = sprite_task((90,) * 5, 1.0, 0.0, "paper", 0)
     with (

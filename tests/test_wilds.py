@@ -179,21 +179,8 @@ def downloads(monkeypatch):
         tried.append(kwargs)
         raise OSError("server down")
 
-    monkeypatch.setattr(import_extra("wilds.datasets.download_utils"), "download_and_extract_archive", fail)
     monkeypatch.setattr("huggingface_hub.snapshot_download", fail)
     return tried
-
-
-@pytest.mark.parametrize(
-    ("dataset", "size", "file"), [(sn.camelyon17, "10.7 GB", "metadata.csv"), (sn.fmow, "54 GB", "rgb_metadata.csv")]
-)
-def test_downloads_start_only_when_asked_and_say_their_size(tmp_path, downloads, capsys, dataset, size, file):
-    with pytest.raises(FileNotFoundError, match=f"{file}.*download=True to fetch {size}"):
-        dataset(root=tmp_path)
-    assert not downloads and not list(tmp_path.iterdir())
-    with pytest.raises(FileNotFoundError, match="download failed"):
-        dataset(root=tmp_path, download=True)
-    assert len(downloads) == 1 and size in capsys.readouterr().err
 
 
 @pytest.mark.parametrize(

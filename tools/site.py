@@ -15,9 +15,12 @@ import nbformat
 from nbclient import NotebookClient
 
 from shiftnb.io.course import course_files
+from shiftnb.io.folders import data_folder
+from tools.node_packages import package
 
 ROOT = Path(__file__).parent.parent
 SITE, EXECUTED = ROOT / "_docs", ROOT / "build/executed"
+PRELUDE = f"import sys\nsys.path.append({str(ROOT)!r})\nfrom tools import site_kernel\nsite_kernel.start(get_ipython())"
 
 
 def site_files() -> list[tuple[Path, Path]]:
@@ -31,12 +34,16 @@ def site_files() -> list[tuple[Path, Path]]:
 
 @cache
 def _package() -> bytes:
+    """A hash of all that a run depends on, beside its notebook."""
     files = [path for path in sorted(ROOT.glob("shiftnb/**/*")) if path.suffix in (".py", ".csv")]
-    return hashlib.sha256(b"".join(path.read_bytes() for path in files)).digest()
+    data = str(sorted(path.name for path in data_folder().glob("*"))).encode()
+    return hashlib.sha256(
+        b"".join(path.read_bytes() for path in [*files, ROOT / "tools/site_kernel.py"]) + data
+    ).digest()
 
 
 def executed_copy(path: Path) -> Path:
-    """Where a run of this notebook is kept, until any code changes."""
+    """Where a run of this notebook is kept, until any code changes, or data arrives."""
     code = "".join(cell.source for cell in nbformat.read(path, 4).cells if cell.cell_type == "code")
     return EXECUTED / f"{path.stem}-{hashlib.sha256(code.encode() + _package()).hexdigest()[:16]}.ipynb"
 
@@ -45,7 +52,9 @@ def execute(path: Path) -> None:
     """Keep a copy of the notebook with its outputs and its widgets' state."""
     if not executed_copy(path).exists():
         notebook = nbformat.read(path, 4)
+        notebook.cells.insert(0, nbformat.v4.new_code_cell(PRELUDE))
         NotebookClient(notebook, record_timing=False, resources={"metadata": {"path": path.parent}}).execute()
+        del notebook.cells[0]
         nbformat.write(notebook, executed_copy(path))
         print("Ran", path.relative_to(ROOT), flush=True)
 
@@ -54,6 +63,7 @@ def main() -> None:
     argparse.ArgumentParser(description=__doc__).parse_args()
     if shutil.which("quarto") is None:
         raise SystemExit("The site needs Quarto on PATH: see https://quarto.org, or conda-forge's package quarto.")
+    package("onnxruntime-web")  # if it cannot be had, say so before the notebooks run
     EXECUTED.mkdir(parents=True, exist_ok=True)
     notebooks = [path for path, _ in site_files() if path.suffix == ".ipynb"]
     with tempfile.TemporaryDirectory() as home:

@@ -1,53 +1,29 @@
-"""Write the site's pages into _proc/, for Quarto: the docs, the notebooks with their outputs, and the explorer."""
+"""Write the site's pages into _proc/, for Quarto: the essay, the docs, the notebooks and the explorer."""
 
-import base64
+import ast
 import inspect
-import os
 import re
 import shutil
-import tempfile
+from functools import cache
+from graphlib import TopologicalSorter
 from itertools import groupby
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlencode
 
 import nbformat
 
 import shiftnb as sn
-from shiftnb.io.student_copy import WIDGET, is_hidden
-from shiftnb.views.explorer_settings import SETTINGS
+from shiftnb.io.student_copy import is_hidden
+from tools import essay
 from tools.colab import MARK
 from tools.site import ROOT, executed_copy, site_files
+from tools.site_outputs import Outputs, markdown
 
 SOURCE = ROOT / "_proc"
 RESULT = '<details class="result"><summary>Show the experiment, and its result</summary>'
-
-
-def explorer_frame(place: Path, settings: dict[str, Any]) -> str:
-    """The live explorer, in a frame that grows to fit it."""
-    state = urlencode(
-        {name: ",".join(value) if name == "hide" else value for name, value in settings.items() if value is not None}
-    )
-    url = f"{'../' * len(place.parent.parts)}explorer.html#{state}".replace("&", "&amp;")
-    return f'\n```{{=html}}\n<iframe class="explorer" title="The explorer" src="{url}"></iframe>\n```\n'
-
-
-def stand_in(model: str, models: dict[str, Any], place: Path) -> list[Any]:
-    """What a page shows for a widget: the live explorer, a slider's picture, or nothing for a progress bar."""
-    state = models[model]["state"]
-    if "_datasets" in state:
-        frame = explorer_frame(place, {name: state[name] for name in (*SETTINGS, "hide")})
-        return [nbformat.v4.new_output("display_data", {"text/markdown": frame})]
-    if models[model]["model_name"] == "ImageModel":
-        picture = {"image/png": base64.b64encode(base64.b64decode(models[model]["buffers"][0]["data"])).decode()}
-        note = {"text/markdown": "*In a notebook, this picture has sliders.*"}
-        size = {"image/png": {"width": int(state["width"])}}
-        return [
-            nbformat.v4.new_output("display_data", picture, metadata=size),
-            nbformat.v4.new_output("display_data", note),
-        ]
-    children = [child.removeprefix("IPY_MODEL_") for child in state.get("children", ())]
-    return [output for child in children for output in stand_in(child, models, place)]
+FOLDED = '#| code-fold: true\n#| code-summary: "Set-up"\n'
+BLANK_EXERCISE = r": \.\.\.\n+check_\w+\(\w+\)\Z"
+WAY_BACK = '<p><a href="index.html">shiftnb</a> · <a href="docs/explorer.html">About the explorer</a></p>'
 
 
 def with_results_folded(cells: list[Any]) -> list[Any]:
@@ -62,35 +38,50 @@ def with_results_folded(cells: list[Any]) -> list[Any]:
     return page
 
 
+def fold_set_up(cells: list[Any]) -> None:
+    """Fold the first code, if it has imports, and any cell that has nothing else. What they draw stays in view."""
+    for index, cell in enumerate(cell for cell in cells if cell.cell_type == "code"):
+        imports = [isinstance(line, ast.Import | ast.ImportFrom) for line in ast.parse(cell.source).body]
+        if all(imports) or (index == 0 and any(imports)):
+            cell.source = FOLDED + cell.source
+
+
+@cache
+def reading_order() -> list[str]:
+    """The notebooks of the machinery, such as 'io.folders', each after those that it imports."""
+    imports = {}
+    for path in sorted(ROOT.glob("nbs/**/[a-z]*.ipynb")):
+        exported = "\n".join(cell.source for cell in nbformat.read(path, 4).cells if "#| export" in cell.source)
+        modules = re.findall(r"(?m)^from shiftnb\.([\w.]+) import", exported)
+        imports[path.relative_to(ROOT / "nbs").with_suffix("").as_posix()] = [
+            each.replace(".", "/") for each in modules
+        ]
+    return list(TopologicalSorter(imports).static_order())
+
+
+def front_matter(cell: Any, place: Path) -> Any:
+    title, _, subtitle = cell.source.partition("\n\n> ")
+    name = ".".join(place.with_suffix("").parts[1:])
+    order = int(place.name[:2]) if place.name[0].isdigit() else reading_order().index(name)
+    return nbformat.v4.new_raw_cell(f"---\ntitle: |\n  {title[2:]}\nsubtitle: |\n  {subtitle}\norder: {order}\n---")
+
+
 def as_page(path: Path) -> None:
     """Write the notebook's prose with the outputs of its run or, if there is none, with those saved in it."""
     ran = executed_copy(path) if executed_copy(path).exists() else path
     notebook, run, place = nbformat.read(path, 4), nbformat.read(ran, 4), path.relative_to(ROOT)
-    models = run.metadata.get("widgets", {}).get("application/vnd.jupyter.widget-state+json", {}).get("state", {})
+    widgets = run.metadata.get("widgets", {}).get("application/vnd.jupyter.widget-state+json", {}).get("state", {})
     cells, executed = ([cell for cell in each.cells if cell.cell_type == "code"] for each in (notebook, run))
     for cell, done in zip(cells, executed, strict=True):
-        hidden, cell.outputs = "#| hide_output" in cell.source, []
-        if is_hidden(cell) or re.search(r": \.\.\.\n+check_\w+\(\w+\)\Z", cell.source):  # a test, or a blank exercise
-            cell.source = "" if is_hidden(cell) else cell.source
-            continue
-        for output in done.outputs:
-            if WIDGET in output.get("data", {}):
-                cell.outputs += stand_in(output.data[WIDGET]["model_id"], models, place)
-            elif "text/html" in output.get("data", {}) and not hidden:  # as it is, Quarto would add scripts from a CDN
-                raw = f"\n```{{=html}}\n{output.data['text/html']}\n```\n"
-                cell.outputs.append(nbformat.v4.new_output("display_data", {"text/markdown": raw}))
-            elif output.get("name") != "stderr" and not hidden:  # hidden ones are other people's images
-                cell.outputs.append(output)
-        cell.source = re.sub(r"^#\|.*\n?", "", cell.source, flags=re.MULTILINE)
-        if hidden and not cell.outputs:
-            cell.outputs = [
-                nbformat.v4.new_output("display_data", {"text/markdown": "*Run the notebook to see this.*"})
-            ]
+        cell.outputs = [] if re.search(BLANK_EXERCISE, cell.source) else Outputs(SOURCE, place, widgets)(done.outputs)
+        if "#| hide_output" in cell.source and ran == path:
+            cell.outputs = [markdown("*Run the notebook to see this.*")]
+        cell.source = "" if is_hidden(cell) else re.sub(r"(?m)^#\|.*\n?", "", cell.source)
     notebook.cells = [cell for cell in notebook.cells if cell.source and not cell.source.startswith(MARK)]
+    fold_set_up(notebook.cells)
     if path.parent.name == "tutorials":
         notebook.cells = with_results_folded(notebook.cells)
-    title, _, subtitle = notebook.cells[0].source.partition("\n\n> ")
-    notebook.cells[0] = nbformat.v4.new_raw_cell(f"---\ntitle: |\n  {title[2:]}\nsubtitle: |\n  {subtitle}\n---")
+    notebook.cells[0] = front_matter(notebook.cells[0], place)
     nbformat.write(notebook, SOURCE / place)
 
 
@@ -106,19 +97,24 @@ def api_page() -> str:
     return "\n\n".join(parts) + "\n"
 
 
+def write_explorer(file: Path) -> None:
+    explorer = sn.explore(dataset="mnist_cifar")  # which draws its pictures, if the data is here
+    explorer.dataset = "cdsprites"
+    explorer.save(file)
+    file.write_text(file.read_text(encoding="utf-8").replace("<header>", f"<header>{WAY_BACK}", 1), encoding="utf-8")
+
+
 def main() -> None:
-    for path, place in [*site_files(), *((path, Path(path.name)) for path in (ROOT / "site").iterdir())]:
+    for path, place in [*site_files(), *((path, Path(path.name)) for path in ROOT.glob("site/*.*"))]:
         (SOURCE / place).parent.mkdir(parents=True, exist_ok=True)
         if path.suffix == ".ipynb":
             as_page(path)
         elif place.name != "README.md":
             shutil.copy(path, SOURCE / place)
-    with tempfile.TemporaryDirectory() as empty:
-        os.environ["SHIFTNB_DATA"] = os.environ["SHIFTNB_HOME"] = empty  # so that no real image goes into the explorer
-        sn.explore().save(SOURCE / "explorer.html")
-    front = (ROOT / "README.md").read_text(encoding="utf-8").partition("-->")[2].lstrip()
-    front = re.sub(r"!\[.*\]\(docs/explorer.png\)", lambda _: explorer_frame(Path("index.md"), {}), front)
-    (SOURCE / "index.md").write_text(front, encoding="utf-8")
+    essay.write(SOURCE)
+    write_explorer(SOURCE / "explorer.html")
+    overview = (ROOT / "README.md").read_text(encoding="utf-8").partition("-->")[2].lstrip()
+    (SOURCE / "overview.md").write_text(overview, encoding="utf-8")
     (SOURCE / "docs/api.md").write_text(api_page(), encoding="utf-8")
 
 
