@@ -3,6 +3,7 @@
 Runs and their measurements are kept under SHIFTNB_HOME as they end, so a second call does only what is missing.
 """
 
+import argparse
 import json
 import warnings
 from concurrent.futures import ProcessPoolExecutor
@@ -95,16 +96,26 @@ def measured(cell: Cell) -> dict[str, Any]:
     return result
 
 
+def shipped(name: str) -> pd.DataFrame:
+    return pd.read_csv(atlas.FOLDER / f"{name}.csv", dtype={"r_id": float, "r_ood": float, "recipe": str})
+
+
 def write_tables(results: dict[Cell, dict[str, Any]]) -> None:
+    """These results and, for every other cell, the shipped rows."""
     for name, columns in (("rows", COLUMNS), ("budgets", atlas.BUDGET_COLUMNS)):
-        table = pd.DataFrame([row for each in results.values() for row in each[name]], columns=columns)
+        parts = {cell: pd.DataFrame(each[name], columns=columns) for cell, each in results.items()}
+        if len(parts) < len(cells()):
+            parts = dict(list(shipped(name).groupby(list(Cell._fields)))) | parts
+        table = pd.concat([parts[cell] for cell in cells()])
         table.to_csv(atlas.FOLDER / f"{name}.csv", index=False, float_format="%.6g", lineterminator="\n")
 
 
 def write_points(dataset: str, results: dict[Cell, dict[str, Any]]) -> None:
     """The shown seed's points. Each layout starts from the one at the next higher r_id."""
-    grid, seed, points = atlas.GRID[dataset], atlas.SHOWN_SEED, {}
-    for objective in OBJECTIVES:
+    grid, seed, file = atlas.GRID[dataset], atlas.SHOWN_SEED, atlas.FOLDER / f"{dataset}.json"
+    objectives = [name for name in OBJECTIVES if Cell(dataset, seed, 1.0, name) in results]
+    points = json.loads(file.read_bytes())["points"] if len(objectives) < len(OBJECTIVES) else {}
+    for objective in objectives:
         layout = None
         for r_id in reversed(grid.r_id):
             each = results[Cell(dataset, seed, r_id, objective)]
@@ -115,18 +126,23 @@ def write_points(dataset: str, results: dict[Cell, dict[str, Any]]) -> None:
     sides |= {key("ood", r): side_data(make_task(dataset, 1.0, r, seed), "ood", ours) for r in grid.r_ood}
     content = {"classes": make_task(dataset, 1.0, 0.0, seed).class_names, "points": points, "sides": sides}
     text = json.dumps({"format": atlas.FORMAT} | content, separators=(",", ":"))
-    (atlas.FOLDER / f"{dataset}.json").write_text(text + "\n", encoding="utf-8")
+    file.write_text(text + "\n", encoding="utf-8")
 
 
 def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--keep", action="store_true", help="keep the shipped runs whose recipe has not changed")
+    kept = shipped("rows")[["dataset", "objective", "recipe"]].to_numpy().tolist() if parser.parse_args().keep else []
+    wanted = [cell for cell in cells() if [cell.dataset, cell.objective, cell.recipe()] not in kept]
     with ProcessPoolExecutor(joblib.cpu_count(only_physical_cores=True), get_context("spawn")) as pool:
-        results = dict(zip(cells(), pool.map(measured, cells()), strict=True))
+        results = dict(zip(wanted, pool.map(measured, wanted), strict=True))
     atlas.FOLDER.mkdir(exist_ok=True)
     write_tables(results)
-    for dataset in atlas.GRID:
+    for dataset in dict.fromkeys(cell.dataset for cell in wanted):
         write_points(dataset, results)
-        for objective in OBJECTIVES.keys() - controls():
-            Cell(dataset, atlas.SHOWN_SEED, 1.0, objective).run().save(atlas.run_path(dataset, objective))
+    for cell in wanted:
+        if (cell.seed, cell.r_id) == (atlas.SHOWN_SEED, 1.0) and cell.objective not in controls():
+            cell.run().save(atlas.run_path(cell.dataset, cell.objective))
 
 
 if __name__ == "__main__":

@@ -100,7 +100,10 @@ def draw_pictures() -> None:
         sn.explore().save(file := Path(folder, "page.html"))
         page.set_viewport_size({"width": 1024, "height": 900})
         page.goto(file.as_uri())
-        page.locator("main").screenshot(path=DOCS / "explorer.png")
+        top, last = page.locator("main").bounding_box(), page.locator(".sn-column").first.bounding_box()
+        assert top and last
+        top["height"] = last["y"] + last["height"] + 8 - top["y"]  # down to the waterfalls
+        page.screenshot(path=DOCS / "explorer.png", clip=top, full_page=True)
 
 
 def main() -> None:

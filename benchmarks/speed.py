@@ -19,7 +19,7 @@ from distributed import Client
 from torch import nn
 
 import shiftnb as sn
-from benchmarks import files, interaction, pages, peers
+from benchmarks import files, front_page, grading, interaction, pages, peers
 from benchmarks.timing import Finding, by_turns, python, seconds
 from shiftnb.auditing.read_model import read_model
 from shiftnb.auditing.repair_methods import METHODS
@@ -96,9 +96,9 @@ def training() -> Iterator[Finding]:
         "",
     )
     against = f"lightly, torchvision and a DataLoader at its best (workers {best[0]}, threads {best[1]})"
-    yield Finding(f"The same, against {against}", times["usual"] / times["ours"], "×", at_least=3)
+    yield Finding(f"The same, against {against}", times["usual"] / times["ours"], "×", at_least=6)
     yield Finding(
-        "The same, as a share of the bare network's rate", 100 * times["bare"] / times["ours"], "%", at_least=80
+        "The same, as a share of the bare network's rate", 100 * times["bare"] / times["ours"], "%", at_least=85
     )
 
 
@@ -122,7 +122,19 @@ def start_up() -> Iterator[Finding]:
     )
     yield Finding("`import shiftnb`, beyond `import torch`", times["shiftnb"] - times["torch"], " s", at_most=0.5)
     demo = partial(python, "-c", "from shiftnb.cli import main; raise SystemExit(main(['demo', '--device', 'cpu']))")
-    yield Finding("`shiftnb demo`, from a new process", np.array([seconds(demo) for _ in range(2)]), " s", at_most=45)
+    yield Finding(
+        "`shiftnb demo`, from a new process and an empty store",
+        np.array([seconds(demo) for _ in range(3)]),
+        " s",
+        at_most=25,
+    )
+
+
+def accuracy() -> Iterator[Finding]:
+    tasks = [sn.mnist_cifar(seed=seed) for seed in range(3)]
+    runs = (sn.train(task, "simclr", seed=task.seed, device="cpu", cache=False, progress=False) for task in tasks)
+    mean = np.mean([100 * sn.evaluate(run, task).acc_ood for run, task in zip(runs, tasks, strict=True)], keepdims=True)
+    yield Finding("Classroom SimCLR on MNIST-CIFAR, `acc_ood`, mean of three seeds", mean, "%", at_least=86)
 
 
 def in_new_process(*arguments: str) -> dict[str, float]:
@@ -205,10 +217,24 @@ def cuda() -> Iterator[Finding]:
         yield Finding("The same, as a share of the bare network's rate", 100 * times["bare"] / times["ours"], "%")
 
 
-_HERE = (training, augmentation, start_up, scaling, subset, cluster, default_runs, desktop_memory, repairs, cuda)
+_HERE = (
+    training,
+    accuracy,
+    augmentation,
+    start_up,
+    scaling,
+    subset,
+    cluster,
+    default_runs,
+    desktop_memory,
+    repairs,
+    cuda,
+)
 PARTS: dict[str, Callable[[], Iterator[Finding]]] = {part.__name__: part for part in _HERE} | {
     "atlas": interaction.atlas,
     "explorer": interaction.explorer,
+    "front_page": front_page.front_page,
+    "autograders": grading.autograders,
     "file_time": files.file_time,
     "file_memory": files.file_memory,
 }

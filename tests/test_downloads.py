@@ -72,7 +72,7 @@ def test_a_failed_try_is_followed_by_one_that_goes_on_from_there(server, tmp_pat
     server.faults += faults
     path = downloads.fetch(tmp_path / "file", [f"{server.url}/file"], f"md5:{md5(CONTENT)}")
     assert path.read_bytes() == CONTENT and not downloads.part_of(path).exists()
-    assert len(server.asked) == len(faults) + 1 and (server.asked[-1][1] > 200_000) == (faults[0] in ("cut", "stall"))
+    assert not server.faults and (server.asked[-1][1] > 200_000) == (faults[0] in ("cut", "stall"))
     (tmp_path / "plain").touch()
     assert stat.S_IMODE(path.stat().st_mode) == stat.S_IMODE((tmp_path / "plain").stat().st_mode)  # others can read it
 

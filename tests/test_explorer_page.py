@@ -113,14 +113,15 @@ def test_a_drop_on_a_few_test_images_is_not_called_a_fall(page, tmp_path, no_bac
     expect(page.locator(".sn-sentence")).to_contain_text(re.compile(r"Sequential goes from [^;]* could be luck"))
 
 
-SENTENCES = """async ([data, sentences, dom]) => {
-    const [{ settled, figuresOf }, { sentence }, { mean }] = await Promise.all([data, sentences, dom].map((url) => import(url)));
-    const datasets = JSON.parse(document.getElementById("state").textContent)._datasets;
-    return datasets.flatMap(({ name: dataset, numbers }) => Object.keys(numbers).flatMap((key) => [null, 30].map((labels) => {
-        const [objective, r_id, r_ood, target] = key.split("|");
-        const view = settled(datasets, { dataset, objective, compare: objective, r_id: +r_id, r_ood: +r_ood, target, labels });
-        return [mean(figuresOf(view, objective).rho), mean(figuresOf(view, objective).b), sentence(view)];
-    })));
+SENTENCES = """async (modules) => {
+    const [{ settled, figuresOf }, { sentence }, { mean }] = await Promise.all(modules.map((url) => import(url)));
+    const datasets = JSON.parse(document.getElementById("state").textContent)._datasets, said = [];
+    for (const { name: dataset, numbers } of datasets) for (const key in numbers) for (const labels of [null, 30]) {
+        const [objective, r_id, r_ood, target] = key.split("|"), shift = { r_id: +r_id, r_ood: +r_ood };
+        const view = settled(datasets, { dataset, objective, compare: objective, target, labels, ...shift });
+        said.push([mean(figuresOf(view, objective).rho), mean(figuresOf(view, objective).b), sentence(view)]);
+    }
+    return said;
 }"""
 SHARES = {
     "more than all": (1, 9), "about all": (0.85, 1.15), "most": (0.5, 1), "about half": (0.35, 0.65),

@@ -8,9 +8,12 @@ import sys
 import zipfile
 from pathlib import Path
 
+import nbformat
 import pytest
 
+from benchmarks import grading
 from shiftnb.io.folders import data_folder
+from tools import assignments, colab
 
 from .conftest import lacking
 
@@ -62,6 +65,9 @@ def assert_works(scripts, folder):
     assert "Explorer(dataset='cdsprites'" in tour.read_text(encoding="utf-8")
     run(scripts / "python", "-c", "import shiftnb as sn; sn.explore().save('page.html')", cwd=folder)
     assert (folder / "page.html").stat().st_size > 1e6
+    run(scripts / "jupyter", "execute", folder / "shiftnb-course/nbs/metrics/02_decomposition.ipynb")
+    repair = "import shiftnb as sn; print(sn.repair(sn.atlas_run('simclr'), sn.cdsprites(), 'ood_head').ood_accuracy)"
+    assert float(run(scripts / "python", "-c", repair, cwd=folder)) > 0.8
 
 
 def test_a_wheel_built_from_the_sdist(wheel, scripts, tmp_path):
@@ -84,6 +90,8 @@ def test_under_colabs_versions_nothing_is_upgraded(wheel, scripts, tmp_path):
     if not (pins := data_folder().parent / "colab-versions.txt").exists():
         lacking("needs colab-versions.txt beside SHIFTNB_DATA")
     pip(scripts, "install", "--no-compile", "--constraint", pins, wheel, "nbclient", "ipykernel")
+    in_colab = "import sys\nsys.modules['google.colab'] = sys\n"
+    run(scripts / "python", "-c", in_colab + colab.set_up("", graded=True))  # which installs otter
     installed = {
         each["name"].lower(): each["version"].partition("+")[0]
         for each in json.loads(pip(scripts, "list", "--format=json"))
@@ -94,3 +102,11 @@ def test_under_colabs_versions_nothing_is_upgraded(wheel, scripts, tmp_path):
     assert {"torch", "numpy", "ipywidgets"} <= pinned.keys() & installed.keys()
     assert all(installed.get(name, version) == version for name, version in pinned.items())
     assert_works(scripts, tmp_path / "colab")
+
+    folder = tmp_path / "colab/shiftnb-course/assignments/1_shift"
+    notebook = nbformat.read(grading.solution(assignments.SOURCES[0], folder / "solved.ipynb"), 4)
+    notebook.cells.append(nbformat.v4.new_code_cell("import otter\nprint(otter.Notebook().check('table').passed_all)"))
+    nbformat.write(notebook, folder / "solved.ipynb")
+    (folder / "1_shift.ipynb").unlink()
+    run(scripts / "jupyter", "execute", "--inplace", folder / "solved.ipynb")
+    assert nbformat.read(folder / "solved.ipynb", 4).cells[-1].outputs[-1].text == "True\n"

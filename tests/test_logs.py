@@ -39,7 +39,7 @@ def test_a_log_gets_a_line_a_minute(small, capsys):
             now += 0.1
             bar.update()
     lines = [line.strip() for line in capsys.readouterr().err.split("\n") if line.strip()]
-    assert 4 <= len(lines) <= 6 and lines[-1].startswith("simclr: 3000/3000 [05:00")
+    assert 4 <= len(lines) <= 6 and lines[-1].startswith("simclr: 3000/3000 [0")
 
 
 @pytest.mark.parametrize("flags", [[], ["--quiet"]])

@@ -1,4 +1,4 @@
-"""Colab, Windows and Slurm, each through a stand-in that behaves as its documentation says."""
+"""Colab, Windows, Slurm and Gradescope, each through a stand-in that behaves as its documentation says."""
 
 import os
 import re
@@ -13,8 +13,9 @@ import pytest
 from packaging.utils import parse_wheel_filename
 
 import shiftnb as sn
+from benchmarks import grading
 from shiftnb.io.course import hand_out
-from tools import colab, export, tasks
+from tools import assignments, colab, export, tasks
 
 ROOT = Path(__file__).parent.parent
 WHEEL = "shiftnb-0.1.0-py3-none-any"
@@ -111,3 +112,11 @@ def test_the_slurm_example_outlives_its_jobs(tmp_path, monkeypatch):
 
     exec(example, names := {"sn": SimpleNamespace(sweep=sweep)})
     assert len(names["table"]) == 2 and len((tmp_path / "sbatch.ids").read_text().split()) > 1
+
+
+@pytest.mark.integration
+def test_the_autograder_fits_in_what_gradescope_is_to_be_set_to(tmp_path):
+    assert f"{grading.GRADESCOPE_MB / 1000:g} GB" in (ROOT / "docs/grading.md").read_text(encoding="utf-8")
+    autograder = assignments.build(source := assignments.SOURCES[3], tmp_path / "students", tmp_path)
+    row, megabytes = grading.graded(grading.solution(source, tmp_path / source.name), autograder)
+    assert row["total"] == row["out_of"] and 300 < megabytes < grading.GRADESCOPE_MB

@@ -111,3 +111,12 @@ def test_a_repository_address_gives_badges_and_an_install_from_it():
     assert "files.upload" not in text and "files.upload" in "".join(
         cell.source for cell in colab.stamped(tour, "").cells
     )
+
+
+def test_a_citation_is_a_link():
+    prose = {path: path.read_text(encoding="utf-8") for path in ROOT.glob("docs/*.md")}
+    for path in (path for path in NOTEBOOKS if path.parent.name != "assignments"):
+        prose[path] = "\n".join("".join(cell["source"]) for cell in cells(path)[1:] if cell["cell_type"] == "markdown")
+    for path, text in prose.items():
+        unlinked = re.sub(r"(\(\d{4}\)[,.]\s)?\[[^\]]*\]\([^)]*\)", "", text)  # or its title, which follows, is one
+        assert not re.findall(r"(?:et al\.|and [A-Z]\w+),? \(?(?:19|20)\d\d\b", unlinked), path

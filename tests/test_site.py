@@ -4,18 +4,18 @@ import re
 import shutil
 import subprocess
 import sysconfig
-import threading
-from functools import partial
-from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from urllib.parse import unquote
 
+import nbformat
 import pytest
+from playwright.sync_api import expect
 
-from tools.site import ROOT, SITE
+from benchmarks.browsers import served
+from tools.site import ROOT, SITE, site_files
 
 from .conftest import lacking
-from .screens import assert_shows
+from .screens import assert_shows, serious_faults
 
 pytestmark = pytest.mark.slow
 
@@ -76,15 +76,92 @@ def test_quarto_alone_renders_nothing(checkout, folder):
     assert list(checkout.rglob("*.html")) == []
 
 
-def test_the_explorer_is_live_on_the_front_page_and_in_a_tutorial(pages, page):
-    with ThreadingHTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=SITE)) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        page.goto(f"http://127.0.0.1:{server.server_port}/")
-        (frame := page.frame_locator("iframe.explorer")).locator("[name=r_id]").press("ArrowLeft")
-        assert_shows(frame, r_id=0.9)
-        page.goto(f"http://127.0.0.1:{server.server_port}/nbs/tutorials/04_the_shortcut.html")
-        assert page.locator("main .cell-output img:visible").count() == 1  # the diagram, and no result
-        for fold in page.locator("details.result > summary").all():
-            fold.click()
-        assert_shows(frame, ("supervised", "untrained"), r_id=0.5)
-        server.shutdown()
+@pytest.fixture(scope="module")
+def url(pages):
+    with served(SITE) as address:
+        yield address
+
+
+def test_a_tutorial_folds_its_results_and_has_a_live_explorer(url, page):
+    page.goto(f"{url}nbs/tutorials/04_the_shortcut.html")
+    assert page.locator("main .cell-output img:visible").count() == 1  # the diagram, and no result
+    for fold in page.locator("details.result > summary").all():
+        fold.click()
+    page.locator("iframe.explorer").scroll_into_view_if_needed()
+    assert_shows(frame := page.frame_locator("iframe.explorer"), ("supervised", "untrained"), r_id=0.5)
+    frame.locator("[name=r_id_again]").press("End")
+    assert_shows(frame, ("supervised", "untrained"))
+
+
+def test_the_explorer_opens_where_its_links_assume(url, page):
+    page.goto(f"{url}explorer.html")
+    assert_shows(page)
+    expect(page.locator("[name=color]")).to_have_value("target")
+
+
+def test_real_images_are_shown_where_the_data_is_present(pages, url, page, real):
+    real("cifar10.npz"), real("pacs48.npz")
+    assert "MNIST-CIFAR at r_id" in pages[SITE / "nbs/datasets/05_mnist_cifar.html"]
+    assert re.search('alt="[^"]*real pictures', pages[SITE / "nbs/datasets/11_pacs.html"])
+    page.goto(f"{url}explorer.html#dataset=mnist_cifar")
+    expect(page.locator(".sn-image").first).to_be_visible()
+
+
+def test_the_sidebar_is_in_reading_order_with_the_machinery_folded(url, page):
+    page.goto(f"{url}nbs/objectives/08_simclr.html")
+    links = [
+        link.rpartition("/nbs/")[2]
+        for link in page.eval_on_selector_all("#quarto-sidebar a", "all => all.map(a => a.href)")
+    ]
+    order = [
+        "tutorials/02_making_a_shift",
+        "datasets/01_task",
+        "objectives/01_base",
+        "training/recipe",
+        "training/loop",
+    ]
+    assert sorted(places := [links.index(f"{name}.html") for name in order]) == places
+    expect(page.locator("#quarto-sidebar [href$='09_byol.html']")).to_be_visible()
+    expect(page.locator("#quarto-sidebar [href$='development.html']")).to_be_hidden()
+
+
+def is_lesson(path):
+    return path.parent.parent.name == "nbs" and path.name[0].isdigit()
+
+
+LESSONS = [path.relative_to(ROOT).with_suffix(".html") for path, _ in site_files() if is_lesson(path)]
+DOCS = [path.relative_to(ROOT).with_suffix(".html") for path in ROOT.glob("docs/*.md")]
+OTHERS = [
+    Path(name) for name in ("overview.html", "explorer.html", "nbs/auditing/result.html", "nbs/io/downloads.html")
+]
+
+
+@pytest.mark.parametrize("place", sorted(LESSONS + DOCS + OTHERS), ids=Path.as_posix)
+def test_a_page_on_a_phone(url, page, place):
+    page.set_viewport_size({"width": 375, "height": 667})
+    page.emulate_media(reduced_motion="reduce", color_scheme="dark" if len(place.name) % 2 else "light")
+    page.goto(url + place.as_posix(), wait_until="networkidle")
+    assert page.evaluate("scrollY") == 0
+    if place in LESSONS:
+        assert not re.search(r"(?m)^(import|from) ", "\n".join(page.locator("main pre:visible").all_inner_texts()[:1]))
+    page.evaluate("document.querySelectorAll('main details').forEach((fold) => { fold.open = true; })")
+    for box in page.locator(".sliders").all():
+        assert "r_id = " not in " ".join(box.locator(".controls").inner_text().split())  # it is never held fixed
+        for slider in box.locator("input, select").all():
+            slider.press("Home")
+            before = box.locator("img").get_attribute("src")
+            slider.press("End")
+            expect(box.locator("img")).not_to_have_attribute("src", before)
+    assert page.evaluate("document.documentElement.scrollWidth") <= 375
+    assert serious_faults(page) == []
+
+
+def test_each_slider_of_a_lesson_is_on_its_page(pages):
+    for place in LESSONS:
+        code = [
+            cell.source
+            for cell in nbformat.read(ROOT / place.with_suffix(".ipynb"), 4).cells
+            if cell.cell_type == "code"
+        ]
+        shown = [source for source in code if re.search(r"(?m)^(sn\.(sliders|browse)|\w+_slider)\(", source)]
+        assert pages[SITE / place].count('class="sliders"') >= len(shown), place

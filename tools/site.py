@@ -36,10 +36,8 @@ def site_files() -> list[tuple[Path, Path]]:
 def _package() -> bytes:
     """A hash of all that a run depends on, beside its notebook."""
     files = [path for path in sorted(ROOT.glob("shiftnb/**/*")) if path.suffix in (".py", ".csv")]
-    data = str(sorted(path.name for path in data_folder().glob("*"))).encode()
-    return hashlib.sha256(
-        b"".join(path.read_bytes() for path in [*files, ROOT / "tools/site_kernel.py"]) + data
-    ).digest()
+    code = b"".join(path.read_bytes() for path in [*files, ROOT / "tools/site_kernel.py"])
+    return hashlib.sha256(code + str(sorted(path.name for path in data_folder().glob("*"))).encode()).digest()
 
 
 def executed_copy(path: Path) -> Path:

@@ -25,9 +25,8 @@ def description(fig: Figure) -> str:
         words += [ax.get_title() or ax.get_title("left"), axes]
     if not any(words):
         words = [text.get_text() for ax in fig.axes for text in ax.texts]
-    return (
-        "; ".join(dict.fromkeys(" ".join(each.replace("$", "").split()) for each in words if each))[:400] or "A figure"
-    )
+    phrases = dict.fromkeys(" ".join(each.replace("$", "").split()) for each in words if each)
+    return "; ".join(phrases)[:400] or "A figure"
 
 
 def stops(control: Any) -> list[Any]:

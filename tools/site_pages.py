@@ -52,10 +52,8 @@ def reading_order() -> list[str]:
     imports = {}
     for path in sorted(ROOT.glob("nbs/**/[a-z]*.ipynb")):
         exported = "\n".join(cell.source for cell in nbformat.read(path, 4).cells if "#| export" in cell.source)
-        modules = re.findall(r"(?m)^from shiftnb\.([\w.]+) import", exported)
-        imports[path.relative_to(ROOT / "nbs").with_suffix("").as_posix()] = [
-            each.replace(".", "/") for each in modules
-        ]
+        name = ".".join(path.relative_to(ROOT / "nbs").with_suffix("").parts)
+        imports[name] = re.findall(r"(?m)^from shiftnb\.([\w.]+) import", exported)
     return list(TopologicalSorter(imports).static_order())
 
 

@@ -30,8 +30,10 @@ from shiftnb.records import (
 )
 
 # %% ../../nbs/objectives/13_registry.ipynb #a49f1529
-def _tuned(on_sprites: Tuning, on_photos: Tuning) -> dict[str, Tuning]:
-    return {"cdsprites": on_sprites, "mnist_cifar": on_photos}
+def _tuned(on_sprites: Tuning, on_photos: Tuning, **on_mnist_cifar: Any) -> dict[str, Tuning]:
+    "The keywords are what a second search changed, for MNIST-CIFAR alone."
+    further = Tuning({**on_photos.settings, **on_mnist_cifar}, on_photos.ranges)
+    return {"cdsprites": on_sprites, "mnist_cifar": further, "other photographs": on_photos}
 
 
 def _decoding(settings: dict[str, Any], **ranges: Any) -> Tuning:
@@ -52,6 +54,8 @@ _PREDICTOR_RANGES: dict[str, Any] = {"projection": (16, 32), "predictor_lr": (1,
 _SUPERVISED = _tuned(
     Tuning({"lr": 0.003, "weight_decay": 0.05}, _SUPERVISED_RANGES),
     Tuning({"lr": 0.003, "weight_decay": 0.2}, _SUPERVISED_RANGES),
+    steps=1000,
+    batch_size=64,
 )
 _AE = _tuned(
     _tinted({"lr": 0.01, "weight_decay": 0.05}),
@@ -72,6 +76,9 @@ _IWAE = _tuned(  # with as many samples as fit the time for a run
 _SIMCLR = _tuned(
     Tuning({"lr": 0.02, "weight_decay": 0.05, "temperature": 0.05}, {"temperature": (0.05, 0.1, 0.2)}),
     Tuning({"lr": 0.02, "weight_decay": 0.05, "temperature": 1}, {"temperature": (0.5, 1)}),
+    steps=1000,
+    batch_size=64,
+    temperature=0.2,
 )
 _BYOL_ON_BOTH = Tuning(
     {"lr": 0.01, "weight_decay": 0.2, "projection": 32, "predictor_lr": 1, "momentum": 0.9},
