@@ -30,16 +30,18 @@ class Handler(BaseHTTPRequestHandler):
     """Serves `files`, after failing in each of the ways in `faults`, one for each request."""
 
     def do_GET(self):
-        server, start = self.server, int(self.headers["Range"].removeprefix("bytes=").rstrip("-"))
+        server, start = self.server, int(self.headers.get("Range", "0").removeprefix("bytes=").rstrip("-"))
         fault = server.faults.pop(0) if server.faults else None
         server.asked.append((self.path, start))
         content = server.files.get(self.path)
-        if content is None or fault == "error" or start >= len(content):
-            return self.send_error(404 if content is None else 500 if fault else 416)
+        if "blob" in self.path and "Range" in self.headers:  # as CodaLab does
+            return self.send_error(400)
+        if content is None or fault == "error":
+            return self.send_error(404 if content is None else 500)
         body = {"page": b"<html>Log in</html>", "no ranges": content, "garbled": content[start:][::-1]}.get(
             fault, content[start:]
         )
-        self.send_response(200 if fault in ("page", "no ranges") else 206)
+        self.send_response(200 if fault in ("page", "no ranges") or not start else 206)
         self.send_header("Content-Type", "text/html" if fault == "page" else "application/gzip")
         self.send_header("Content-Length", len(body))
         self.end_headers()
@@ -103,7 +105,7 @@ def test_mnist_and_cifar_come_from_the_first_mirror_that_has_them(server, tmp_pa
     monkeypatch.setattr(FakeCifar, "tgz_md5", md5(server.files[f"/mirror/{FakeCifar.filename}"]))
     monkeypatch.setattr(FakeCifar, "url", f"{server.url}/official")
     monkeypatch.setattr(torchvision.datasets, "CIFAR10", FakeCifar)
-    (tmp_path / "data").mkdir()
+    (tmp_path / "data" / FakeCifar.base_folder).mkdir(parents=True)  # from an unpacking that was interrupted
     (tmp_path / "data" / FakeCifar.filename).write_bytes(b"cut short")
     assert len(sn.mnist_cifar(root=tmp_path / "data").id_train) == 50
     assert {path for path, _ in server.asked if "gone" not in path} == server.files.keys()
@@ -124,13 +126,22 @@ def camelyon17(server, wilds_root, monkeypatch):
     return content
 
 
-@pytest.mark.parametrize("share", [0, 0.5, 1])
-def test_an_archive_left_by_a_failed_download_blocks_nothing(server, camelyon17, wilds_root, tmp_path, share):
+LEFT_OVER = {
+    "empty": lambda whole: b"",
+    "cut": lambda whole: whole[: len(whole) // 2],
+    "a bad checksum": lambda whole: whole[:-8] + bytes(4) + whole[-4:],
+    "no files": lambda whole: gzip.compress(bytes(10240)),
+    "whole": lambda whole: whole,
+}
+
+
+@pytest.mark.parametrize("kind", LEFT_OVER)
+def test_an_archive_left_by_a_failed_download_blocks_nothing(server, camelyon17, wilds_root, tmp_path, kind):
     (tmp_path / "camelyon17_v1.0").mkdir()
-    (tmp_path / "camelyon17_v1.0/archive.tar.gz").write_bytes(left := camelyon17[: int(share * len(camelyon17))])
+    (tmp_path / "camelyon17_v1.0/archive.tar.gz").write_bytes(LEFT_OVER[kind](camelyon17))
     fetched, official = sn.camelyon17(root=tmp_path, download=True), sn.camelyon17(root=wilds_root)
     assert (fetched.ood_test.images[:] == official.ood_test.images[:]).all()
-    assert [start for _, start in server.asked] == ([len(left)] if share < 1 else [])
+    assert bool(server.asked) == (kind != "whole")
 
 
 def test_a_damaged_download_is_never_taken_for_a_copy(server, camelyon17, tmp_path, capsys):

@@ -9,6 +9,7 @@ import pytest
 import torch
 from playwright.sync_api import expect
 
+import shiftnb as sn
 from benchmarks.browsers import served
 from tools import essay, essay_models
 from tools.essay_models import BUDGETS, DRAWS, ENCODERS, Classifier, task
@@ -71,6 +72,12 @@ def test_what_the_prose_says_of_the_models():
     for draw in range(DRAWS):
         assert max(essay_models.refitted(name, 10, draw) for name in ENCODERS) < 0.6
         assert essay_models.refitted("simclr", 100, draw) > essay_models.refitted("supervised", 100, draw) + 0.1
+    stops = essay.along_r_id()["stops"]
+    assert stops[0]["same_shape"] > 0.95 > 0.6 > stops[0]["same_color"]
+    assert stops[-1]["same_color"] > 0.95 > 0.6 > stops[-1]["same_shape"]
+    assert all(stop["acc_ood_id_head"] < 0.9 for stop in stops if stop["acc_id"] < 0.98)
+    means = essay.at(sn.atlas()).groupby("objective").acc_ood.mean()
+    assert means["supervised"] < means["untrained"]
     ours, paper = essay.beside_the_paper()["cdsprites"].values()
     shown = {name: ours[name] for name in [*paper, "untrained"]}
     assert min(shown, key=shown.get) == "supervised" and max(paper, key=paper.get) == "byol"

@@ -28,6 +28,7 @@ class FakeCifar:
     filename, base_folder = torchvision.datasets.CIFAR10.filename, torchvision.datasets.CIFAR10.base_folder
 
     url = tgz_md5 = "unknown"
+    train_list, test_list = [("batch", None)], []
 
     def __init__(self, root, train):
         self.targets = list(range(10)) * (50 if train else 10)
@@ -84,6 +85,7 @@ def test_a_copy_of_cifar_is_kept_as_npz(tmp_path, home, monkeypatch, writable):
     root = tmp_path / "data"
     write_mnist(root)
     (root / FakeCifar.base_folder).mkdir()
+    (root / FakeCifar.base_folder / "batch").touch()
     before = set(root.rglob("*"))
     with monkeypatch.context() as patched:
         patched.setattr(torchvision.datasets, "CIFAR10", FakeCifar)

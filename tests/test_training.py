@@ -11,6 +11,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 
 import shiftnb as sn
 from shiftnb.datasets.cdsprites import sprite_task
+from shiftnb.models.encoders import make_encoder
 from shiftnb.objectives.augmentation import FULL
 from shiftnb.objectives.simclr import SimCLR
 from shiftnb.records import OBJECTIVES
@@ -249,3 +250,11 @@ def test_an_accelerator_takes_the_step_that_the_cpu_takes(small, name, architect
         for run in [train(small, name, steps=steps, device=device, **still)]
     )
     assert torch.cosine_similarity(on_cpu - start, there - start, dim=0) > 0.9
+
+
+def test_the_encoder_for_photographs_pools_alike_in_training_and_can_be_traced():
+    encoder = make_encoder("pooled_cnn", (3, 64, 32), 4, 16)
+    pool, maps, images = encoder[-2], torch.rand(5, 8, 16, 8), torch.rand(8, 3, 64, 32)
+    torch.testing.assert_close(pool.train()(maps), pool.eval()(maps))
+    with warnings.catch_warnings(action="ignore"):  # that tracing is deprecated
+        torch.testing.assert_close(torch.jit.trace(encoder.eval(), images[:4])(images), encoder(images))

@@ -12,6 +12,7 @@ import jinja2
 import numpy as np
 import torch
 from PIL import Image
+from scipy.spatial import KDTree
 from torch import Tensor
 
 import shiftnb as sn
@@ -73,6 +74,8 @@ def along_r_id() -> dict[str, Any]:
         stop = {"r_id": r_id, "mismatched": 1 - table.trace() / table.sum(), **shown_run("supervised", r_id)}
         stop["images"] = picture(examples(r_id, 8).permute(2, 0, 3, 1, 4).flatten(3).flatten(1, 2))
         stop["points"] = np.array(data["points"][key("supervised", r_id)]["xy"]).T[-len(labels["shape"]) :].tolist()
+        neighbor = KDTree(stop["points"]).query(stop["points"], k=[2])[1][:, 0]
+        stop |= {f"same_{name}": np.mean(np.take(each, neighbor) == each) for name, each in labels.items()}
         stops.append(stop)
     return {"stops": stops, "point_labels": list(zip(labels["shape"], labels["color"], strict=True))}
 
@@ -99,7 +102,7 @@ def page() -> str:
         colors=list(COLORS),
         drawing=essay_models.DRAWING,
         first=first_answer(),
-        runs={name: shown_run(name) for name in (*ENCODERS, "untrained")},
+        runs={name: shown_run(name) for name in ENCODERS},
         means=at(sn.atlas()).groupby("objective")[FIGURES].mean().to_dict("index"),
         refits={n: {name: essay_models.refitted(name, n) for name in ENCODERS} for n in BUDGETS},
         records=OBJECTIVES,

@@ -60,7 +60,12 @@ def labeled_rows(draw: int) -> list[int]:
 def refitted(name: str, n_labels: int, draw: int = 0) -> float:
     """The OOD accuracy of scikit-learn's head, on the labels that the page gives to its own."""
     train, test = (features(name).split(split, "shape") for split in ("ood_train", "ood_test"))
-    return test.accuracy(features(name).fit(train, labeled_rows(draw)[:n_labels]).predict(test.features))
+    rows = labeled_rows(draw)[:n_labels]
+    head = features(name).fit(train, rows)
+    if n_labels < len(train.labels):  # with so few the loss is nearly flat, and the default stops a point short
+        head.set_params(logisticregression__tol=1e-10, logisticregression__max_iter=1000)
+        head.fit(train.features[rows].astype(np.float64), train.labels[rows])
+    return test.accuracy(head.predict(test.features))
 
 
 def sprite_rows(split: str) -> list[list[float]]:

@@ -20,6 +20,6 @@ def package(name: str) -> Path:
             if (npm := shutil.which("npm")) is None:
                 raise SystemExit(f"The site needs npm on PATH, to fetch {name}: see https://nodejs.org.")
             subprocess.run([npm, "pack", "--silent", f"{name}@{VERSIONS[name]}"], cwd=scratch, check=True)
-            shutil.unpack_archive(next(Path(scratch).glob("*.tgz")), scratch, filter="data")
+            shutil.unpack_archive(next(Path(scratch).glob("*.tgz")), scratch)
             Path(scratch, "package").replace(folder)
     return folder

@@ -26,9 +26,9 @@ def _resume(part: Path, url: str, whole: str, _: object) -> None:
     import requests
 
     have = part.stat().st_size if part.exists() else 0
-    headers = {"Range": f"bytes={have}-", "Accept-Encoding": "identity"}
+    headers = {"Accept-Encoding": "identity"} | ({"Range": f"bytes={have}-"} if have else {})
     with requests.get(url, headers=headers, stream=True, timeout=STALL_SECONDS) as answer:
-        if answer.status_code == 416:  # we hold more than there is, so it is another file
+        if answer.status_code in (400, 416):  # it cannot resume, as WILDS' cannot, so the next try starts afresh
             part.unlink(missing_ok=True)
         answer.raise_for_status()
         if answer.headers.get("Content-Type", "").startswith("text/html"):
@@ -51,11 +51,11 @@ def fetch(path: Path, urls: Sequence[str], checksum: str | None) -> Path:
     path.parent.mkdir(parents=True, exist_ok=True)
     failures = []
     with FileLock(path.with_name(f".{path.name}.lock")):  # a sweep's workers may all want it
-        for url in [f"{own}/{path.name}", *urls] if own else urls:
+        for url in [f"{own}/{path.name}", *urls] if own and checksum else urls:
             source = pooch.Pooch(path.parent, "", {path.name: checksum}, {path.name: url}, retry_if_failed=RETRIES)
             try:
                 return Path(source.fetch(path.name, downloader=partial(_resume, part_of(path))))
             except (OSError, ValueError) as error:
                 failures.append(f"{url}: {error}")
-    kept = " What has come is kept, and the next try goes on from there." if part_of(path).exists() else ""
+    kept = " What has come is kept for the next try." if part_of(path).exists() else ""
     raise ConnectionError(f"No source gave {path.name}. {'; '.join(failures)}.{kept}")

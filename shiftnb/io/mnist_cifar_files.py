@@ -7,7 +7,6 @@ __all__ = ['MNIST_FILES', 'CIFAR_MIRRORS', 'on_disk', 'load_digits', 'load_photo
 
 # %% ../../nbs/io/mnist_cifar_files.ipynb #9b3a5579
 import gzip
-import shutil
 import tempfile
 from pathlib import Path
 from zipfile import BadZipFile
@@ -55,16 +54,17 @@ def load_digits(root: Path) -> tuple[Tensor, Tensor]:
 def _make_photo_file(path: Path, root: Path) -> None:
     "Keep CIFAR-10's airplanes (0) and automobiles (1), from a copy in `root` or a download."
     from torchvision.datasets import CIFAR10
-    from torchvision.datasets.utils import check_integrity
+    from torchvision.datasets.utils import check_integrity, extract_archive
 
     arrays, archive = {}, root / CIFAR10.filename
     with tempfile.TemporaryDirectory() as scratch:  # root may be read-only
-        unpacked = (root / CIFAR10.base_folder).exists()
+        batches = CIFAR10.train_list + CIFAR10.test_list
+        unpacked = all(check_integrity(root / CIFAR10.base_folder / name, md5) for name, md5 in batches)
         if not (unpacked or check_integrity(archive, CIFAR10.tgz_md5)):
             urls = [*(mirror + archive.name for mirror in CIFAR_MIRRORS), CIFAR10.url]
             archive = fetch(path.with_name(archive.name), urls, f"md5:{CIFAR10.tgz_md5}")
         if not unpacked:
-            shutil.unpack_archive(archive, scratch, filter="data")
+            extract_archive(archive, scratch)
         for part in ("train", "test"):
             cifar = CIFAR10(root if unpacked else scratch, train=part == "train")
             labels = np.array(cifar.targets, dtype=np.uint8)

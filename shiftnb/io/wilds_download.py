@@ -6,11 +6,12 @@
 __all__ = ['SERVER', 'LAYOUTS', 'Layout', 'official_copy']
 
 # %% ../../nbs/io/wilds_download.ipynb #ee26beaf
+import gzip
+import os
 import sys
 import tarfile
 import warnings
 import zlib
-from gzip import BadGzipFile
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -49,19 +50,25 @@ LAYOUTS = {
 
 # %% ../../nbs/io/wilds_download.ipynb #5324b1c3
 def _unpacks(archive: Path, marker: str) -> bool:
-    "Unpack an archive where it is. The marker gets its name last."
-
-    def held_back(member: tarfile.TarInfo, folder: str) -> tarfile.TarInfo | None:
-        name = f"{marker}.part" if Path(member.name) == Path(marker) else member.name
-        return tarfile.data_filter(member.replace(name=name), folder)
-
+    "Unpack an archive's plain files where it is, if they are whole. The marker is written last."
+    folder, note = archive.parent, None
     try:
-        with tarfile.open(archive) as members:
-            members.extractall(archive.parent, filter=held_back)
-    except (tarfile.TarError, EOFError, BadGzipFile, zlib.error):
+        with gzip.open(archive) as stream, tarfile.open(fileobj=stream, mode="r|") as members:
+            for member in (each for each in members if each.isfile()):
+                file, content = Path(os.path.normpath(folder / member.name)), members.extractfile(member)
+                if content is None or Path(os.path.normpath(folder)) not in file.parents:
+                    return False
+                if Path(member.name) == Path(marker):
+                    note = content.read()
+                else:
+                    file.parent.mkdir(parents=True, exist_ok=True)
+                    file.write_bytes(content.read())
+            stream.seek(0, os.SEEK_END)  # gzip's checksum is at the very end
+    except (tarfile.TarError, EOFError, gzip.BadGzipFile, zlib.error):
         return False
-    part_of(archive.with_name(marker)).replace(archive.with_name(marker))
-    return True
+    if note is not None:
+        (folder / marker).write_bytes(note)
+    return note is not None
 
 
 def _download(layout: Layout, folder: Path) -> None:

@@ -51,9 +51,9 @@ class PoolSquares(nn.AdaptiveAvgPool2d):
         self.squares = squares
 
     def forward(self, maps: torch.Tensor) -> torch.Tensor:
-        if not maps.requires_grad or maps.shape[2] % self.squares:
-            return super().forward(maps)
-        cells = maps.permute(0, 2, 3, 1).reshape(len(maps), self.squares, -1, maps.shape[1])
+        if not self.training or maps.shape[2] % self.squares != 0:
+            return nn.functional.adaptive_avg_pool2d(maps, (self.squares, 1))
+        cells = maps.permute(0, 2, 3, 1).reshape(maps.shape[0], self.squares, -1, maps.shape[1])
         return (cells.sum(dim=2) / cells.shape[2]).mT[..., None]
 
 

@@ -3,16 +3,16 @@
 import { figuresOf } from "./data.js";
 import { h, KEYS } from "./dom.js";
 
-const POLL_MS = 500;
+const POLL_MS = 500, PATIENCE_MS = 20_000;
 
 // Colab drops what a kernel sends unasked once its cell has ended, so the page asks. It waits for each answer,
-// or questions would pile up behind a long cell.
+// or questions would pile up behind a long cell, but not forever, since one can be lost.
 export function poll(model) {
-  let waiting = false;
-  model.on("msg:custom", () => { waiting = false; });
+  let asked = 0;
+  model.on("msg:custom", () => { asked = 0; });
   const timer = setInterval(() => {
-    if (waiting || !model.get("_working")) return;
-    waiting = true;
+    if (Date.now() - asked < PATIENCE_MS || !model.get("_working")) return;
+    asked = Date.now();
     model.send({ news: true });
   }, POLL_MS);
   return () => clearInterval(timer);

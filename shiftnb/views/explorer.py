@@ -165,7 +165,10 @@ class Explorer(anywidget.AnyWidget):
             self._training.stop()
         self._collect()
         if "train" in message and not self._is_training:
-            self.train(message["train"])
+            try:
+                self.train(message["train"])
+            except Exception as error:  # no cell is running to show it
+                self._status = {"text": str(error)}
         self.send({"answers": next(iter(message))})
 
     def _training_ended(self, r_id: float, error: str | None) -> None:
@@ -193,9 +196,10 @@ class Explorer(anywidget.AnyWidget):
         self.r_id = r_id
         r_oods = sorted(data["r_ood"], key=lambda r: r != data["points_r_ood"])
         make_task, specs = self._how_to_train()
-        sent_last = r_oods[-1], data["targets"][-1]
-        unfinished = [
-            name for name in (self.objective, self.compare) if key(name, self.r_id, *sent_last) not in data["numbers"]
+        unfinished = [  # UMAP comes last
+            name
+            for name in (self.objective, self.compare)
+            if data["points"].get(key(name, self.r_id), {}).get("method") != "UMAP"
         ]
         if not unfinished or (models and self.r_id == models.task.r_id):
             self._status = {"text": "These runs are here already."}

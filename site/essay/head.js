@@ -2,7 +2,7 @@
 
 import { argmax, breathe, softmax } from "./common.js";
 
-const TOLERANCE = 1e-5, MOST_STEPS = 2000, MEMORY = 30;
+const TOLERANCE = 1e-7, MOST_STEPS = 2000, MEMORY = 30;
 
 function dot(a, b) {
   let sum = 0;

@@ -54,7 +54,6 @@ export function refit(figure) {
   for (const row of rows) row.querySelector("button").onclick = () => ask(row);
   figure.querySelector("#redraw").onclick = () => {
     draw += 1;
-    const fitted = rows.slice(0, -1).filter((row) => row.querySelector(".fitted")); // the last has every sprite
-    (fitted.length ? fitted : rows.slice(0, 1)).forEach(ask);
+    rows.slice(0, -1).forEach(ask); // the last has every sprite
   };
 }

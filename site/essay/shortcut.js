@@ -10,7 +10,7 @@ export function shortcut(figure) {
     slider.ariaValueText = `${stop.r_id}: ${percent(stop.acc_id)} before the shift, and ${percent(stop.acc_ood_id_head)} after it`;
     figure.querySelector(".slider b").textContent = stop.r_id;
     figure.querySelector("img").src = stop.images;
-    figure.querySelector("#mismatched").textContent = percent(stop.mismatched);
+    for (const name of ["mismatched", "same_color", "same_shape"]) figure.querySelector(`#${name}`).textContent = percent(stop[name]);
     setBar(figure.querySelector("#before"), stop.acc_id);
     setBar(figure.querySelector("#after"), stop.acc_ood_id_head);
     stop.points.forEach(([x, y], i) => { points[i].style.translate = `${x}px ${y}px`; });
