@@ -3,6 +3,7 @@
 Each gives rows of results/causes.csv: a condition, a seed, and the six figures.
 """
 
+import argparse
 import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -22,7 +23,7 @@ from shiftnb.io.on_demand import OnDemand
 from shiftnb.metrics.features import TaskFeatures, encode_task
 from shiftnb.objectives.vae import VAE
 from shiftnb.records import OBJECTIVES
-from shiftnb.sweeps.atlas import GRID, SEEDS
+from shiftnb.sweeps.atlas import SEEDS
 from shiftnb.sweeps.row_cache import short_hash
 from shiftnb.training.defaults import default_recipe
 
@@ -101,22 +102,30 @@ def whitening(seed: int) -> Findings:
             yield name, column, sn.evaluate(trained(task, name, **settings), task).to_dict()
 
 
-EXPERIMENTS = {each.__name__: each for each in (whitening, movement, heads)}
+EXPERIMENTS = {whitening: "cdsprites", movement: "cdsprites", heads: "mnist_cifar"}
 
 
-def recipes() -> str:
-    """A hash of today's classroom recipes, by which stale rows are known."""
+def recipes() -> dict[str, str]:
+    """For each experiment, a hash of today's classroom recipes on its dataset, by which stale rows are known."""
     classes = [record.cls for record in OBJECTIVES.values()]
-    return short_hash([default_recipe(name, "classroom", cls).to_dict() for name in GRID for cls in classes])
+    return {
+        experiment.__name__: short_hash([default_recipe(dataset, "classroom", cls).to_dict() for cls in classes])
+        for experiment, dataset in EXPERIMENTS.items()
+    }
 
 
 def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--keep", action="store_true", help="keep the experiments whose recipes have not changed")
+    rows = pd.read_csv(FILE).to_dict("records") if parser.parse_args().keep else []
+    rows = [row for row in rows if row["recipes"] == recipes()[row["experiment"]]]
+    kept = {row["experiment"] for row in rows}
     torch.set_num_threads(1)
-    rows = []
-    for name, experiment in EXPERIMENTS.items():
+    for experiment in (each for each in EXPERIMENTS if each.__name__ not in kept):
+        name = experiment.__name__
         for seed in SEEDS:
             for row, column, figures in experiment(seed):
-                about = {"experiment": name, "row": row, "column": column, "seed": seed, "recipes": recipes()}
+                about = {"experiment": name, "row": row, "column": column, "seed": seed, "recipes": recipes()[name]}
                 rows.append(about | {key: np.round(value, 4) for key, value in figures.items()})
                 print(name, row, column, seed, f"acc_ood {figures['acc_ood']:.1%}", sep=" | ", flush=True)
     pd.DataFrame(rows).to_csv(FILE, index=False, lineterminator="\n")

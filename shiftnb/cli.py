@@ -7,7 +7,9 @@ __all__ = ['demo', 'tune', 'sweep', 'audit', 'lab', 'parser', 'main']
 
 # %% ../nbs/cli.ipynb #bdd3ee2c
 import argparse
+import atexit
 import csv
+import gc
 import json
 import os
 import runpy
@@ -46,6 +48,7 @@ from .training.search import search
 def _figures(names: Sequence[str], options: dict[str, Any], r_id: float, threads: int) -> dict[str, dict[str, float]]:
     task = sn.cdsprites(r_id, seed=options["seed"])
     with limited_threads(threads):
+        atexit.register(gc.freeze)  # or Python spends a second of its exit on walking through torch's objects
         return {
             name: sn.evaluate(sn.train(task, name, progress=name == "simclr", **options), task).to_dict()
             for name in names
@@ -58,9 +61,10 @@ def demo(args: argparse.Namespace) -> None:
     options = {"seed": check_count("seed", args.seed), "device": pick_device(args.device)}
     options |= {} if args.steps is None else {"steps": check_count("--steps", args.steps)}
     shared = options, args.r_id, max(1, torch.get_num_threads() // 2)
-    with ProcessPoolExecutor(1, get_context("spawn")) as beside:
-        others = beside.submit(_figures, ("supervised", "pixels"), *shared)
-        figures = _figures(["simclr", "untrained"], *shared) | others.result()
+    beside = ProcessPoolExecutor(1, get_context("spawn"))
+    others = beside.submit(_figures, ("supervised", "pixels"), *shared)
+    beside.shutdown(wait=False)  # so that it ends while this process is still at work
+    figures = _figures(["simclr", "untrained"], *shared) | others.result()
     reports = {name: figures[name] for name in ("supervised", "simclr", "untrained", "pixels")}
     print(f"\ncdsprites, classroom scale, r_id = {args.r_id:g}, r_ood = 0, seed {args.seed}")
     print("Accuracy on shape, in percent (chance is 33.3). Color is the shortcut.\n")

@@ -65,7 +65,7 @@ def test_verdicts_follow_the_results():
 
 
 def test_the_docs_say_what_the_results_do():
-    assert set(pd.read_csv(causes.FILE).recipes) == {causes.recipes()}, "run `make causes`"
+    assert dict(pd.read_csv(causes.FILE)[["experiment", "recipes"]].to_numpy()) == causes.recipes(), "run `make causes`"
     for page, parts in results.computed().items():
         for name, text in parts.items():
             assert text in page.read_text(encoding="utf-8"), f"{name} in {page.name} is stale: run `make results`"
