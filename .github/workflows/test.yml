@@ -17,16 +17,10 @@ jobs:
     defaults:
       run:
         shell: bash
-    env:
-      OMP_NUM_THREADS: "1"
-      PYTHONUTF8: "1"
     steps:
       - uses: actions/checkout@v4
       - uses: actions/setup-python@v5
         with:
           python-version: "3.11"
-      - run: pip install -e ".[lab,wilds,models,cluster,dev]"
-      - run: ruff check . && mypy && lint-imports && python -m tools.export --check
-      - run: nbdev-test nbs --skip-folder-re '^([_.]|tutorials|assignments)' --n-workers 0
       # These runners lack the real datasets. With CI unset, the tests that need them skip, and say so.
-      - run: CI= pytest -n 2
+      - run: CI= python tools/tasks.py test
