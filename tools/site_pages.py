@@ -83,6 +83,12 @@ def as_page(path: Path) -> None:
     nbformat.write(notebook, SOURCE / place)
 
 
+def titled(text: str) -> str:
+    """A Markdown page, with its first heading as its title."""
+    title, _, body = text.partition("\n")
+    return f"---\ntitle: |\n  {title.removeprefix('# ')}\n---\n{body}"
+
+
 def api_page() -> str:
     """Each public name, with its signature and docstring."""
     parts = ["# API\n\nEvery public name, from its docstring. [The reference](reference.md) puts them in context."]
@@ -107,13 +113,16 @@ def main() -> None:
         (SOURCE / place).parent.mkdir(parents=True, exist_ok=True)
         if path.suffix == ".ipynb":
             as_page(path)
-        elif place.name != "README.md":
+        elif path.suffix == ".md":
+            text = path.read_text(encoding="utf-8")
+            if path.name == "README.md":
+                place, text = Path("overview.md"), text.partition("-->")[2].lstrip()
+            (SOURCE / place).write_text(titled(text), encoding="utf-8")
+        else:
             shutil.copy(path, SOURCE / place)
     essay.write(SOURCE)
     write_explorer(SOURCE / "explorer.html")
-    overview = (ROOT / "README.md").read_text(encoding="utf-8").partition("-->")[2].lstrip()
-    (SOURCE / "overview.md").write_text(overview, encoding="utf-8")
-    (SOURCE / "docs/api.md").write_text(api_page(), encoding="utf-8")
+    (SOURCE / "docs/api.md").write_text(titled(api_page()), encoding="utf-8")
 
 
 if __name__ == "__main__":
