@@ -32,10 +32,11 @@ def graded(submission: Path, autograder: Path) -> tuple[dict[str, Any], float]:
 
 
 def solution(source: Path, file: Path) -> Path:
-    """Write the source's own answers as a submission, with the memo's cells."""
+    """Write the source's own answers as a submission."""
     cells = [cell for cell in nbformat.read(source, 4).cells if cell.cell_type == "code"]
     code = [cell.source.replace("your name or ID", "ada") for cell in cells if "TEST CONFIG" not in cell.source]
-    nbformat.write(nbformat.v4.new_notebook(cells=list(map(nbformat.v4.new_code_cell, code))), file)
+    about = {"otter": {"assignment_name": source.stem}}
+    nbformat.write(nbformat.v4.new_notebook(cells=list(map(nbformat.v4.new_code_cell, code)), metadata=about), file)
     return file
 
 
