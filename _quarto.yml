@@ -62,7 +62,6 @@ format:
     theme: { light: [light.scss, book.scss], dark: [dark.scss, book.scss] }
     respect-user-color-scheme: true
     highlight-style: a11y
-    from: markdown-implicit_figures  # a picture's words are its description, and no caption
     toc: true
     html-math-method: mathml  # which browsers draw by themselves, so that a page asks for nothing from outside
     include-after-body: book.html

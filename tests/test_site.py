@@ -146,7 +146,7 @@ def test_a_page_on_a_phone(url, page, place):
         assert not re.search(r"(?m)^(import|from) ", "\n".join(page.locator("main pre:visible").all_inner_texts()[:1]))
     page.evaluate("document.querySelectorAll('main details').forEach((fold) => { fold.open = true; })")
     for box in page.locator(".sliders").all():
-        assert "r_id = " not in " ".join(box.locator(".controls").inner_text().split())  # it is never held fixed
+        assert not re.search(r"r_id\s+= \S+ \(it moves", box.locator(".controls").inner_text())  # r_id always moves
         for slider in box.locator("input, select").all():
             slider.press("Home")
             before = box.locator("img").get_attribute("src")

@@ -84,8 +84,8 @@ def as_page(path: Path) -> None:
 
 
 def titled(text: str) -> str:
-    """A Markdown page, with its first heading as its title."""
-    title, _, body = text.partition("\n")
+    """A Markdown page, with its first heading as its title. Quarto would make a picture's description its caption."""
+    title, _, body = re.sub(r"!\[(.*)\](\(\S+\))", r'![]\2{fig-alt="\1"}', text).partition("\n")
     return f"---\ntitle: |\n  {title.removeprefix('# ')}\n---\n{body}"
 
 
