@@ -162,7 +162,7 @@ def test_the_pictures_and_the_corners_say_what_they_are(page, url):
     gain, b = (counts["mended"] - counts["broken"]) / 3, shown(page.locator(".sn-column").first)["b"]
     assert sum(counts.values()) == 300
     expect(maps.locator(".sn-tally")).to_contain_text(
-        f"{gain:.1f} points. Above, b is {b}, for all test images and 3 seeds"
+        f"{gain:.1f} points, a rough figure from so few. Above, b is {b}, for all test images and 3 seeds"
     )
 
 

@@ -28,7 +28,7 @@ function tally(view, objective, points) {
     view.labels !== null && `${view.labels} labels`,
     view.r_ood !== view.data.points_r_ood && `r_ood = ${ratio(view.r_ood)}`,
   ];
-  return `Of the ${total} drawn here, a new head mends ${mended} and breaks ${broken}: ${percent((mended - broken) / total)} points. `
+  return `Of the ${total} drawn here, a new head mends ${mended} and breaks ${broken}: ${percent((mended - broken) / total)} points, a rough figure from so few. `
     + (figures ? `Above, b is ${percent(mean(figures.b))}, for ${reasons.filter(Boolean).join(", ")}.` : "");
 }
 
