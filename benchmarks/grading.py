@@ -26,7 +26,9 @@ def graded(submission: Path, autograder: Path) -> tuple[dict[str, Any], float]:
         while not row.done():
             with suppress(psutil.Error):
                 started = [each for each in psutil.Process().children(recursive=True) if each not in others]
-                peak = max(peak, sum(each.memory_info().rss for each in started))
+                # By command, since a fork shares its parent's memory for the moment before it starts its program.
+                held = {tuple(each.cmdline()): each.memory_info().rss for each in started}
+                peak = max(peak, sum(held.values()))
             time.sleep(0.05)
     return row.result(), peak / 1e6
 
