@@ -22,7 +22,12 @@ ROOT = Path(__file__).parent.parent
 @pytest.fixture
 def tour_url(tmp_path):
     """Where `make lab` would send the browser, in a copy of the project that borrows this environment."""
-    shutil.copy(ROOT / "Makefile", tmp_path)
+    for name in ("Makefile", "tools/tasks.py", "settings.ini", "setup.py", "pyproject.toml"):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        shutil.copy(ROOT / name, tmp_path / name)
+    (tmp_path / ".venv").mkdir()
+    (tmp_path / ".venv/bin").symlink_to(Path(sys.executable).parent)
+    (tmp_path / ".venv/lab.stamp").touch()  # so that nothing is installed
     with socket.socket() as free:
         free.bind(("127.0.0.1", 0))
         port = free.getsockname()[1]
@@ -31,7 +36,7 @@ def tour_url(tmp_path):
     lab_app["check_for_updates_class"] = "jupyterlab.NeverCheckForUpdate"
     (config := tmp_path / "JUPYTER_CONFIG_DIR/jupyter_server_config.json").parent.mkdir()
     config.write_text(json.dumps({"ServerApp": server_app, "LabApp": lab_app}))
-    command = ["make", "-o", ".venv/lab.stamp", "lab", f"BIN={Path(sys.executable).parent}"]
+    command = ["make", "lab"]
     env = os.environ | {name: str(tmp_path / name) for name in ("JUPYTER_RUNTIME_DIR", "JUPYTER_CONFIG_DIR")}
     server = subprocess.Popen(command, cwd=tmp_path, env=env, start_new_session=True)
     try:

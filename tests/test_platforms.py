@@ -65,6 +65,7 @@ def test_no_shared_file_is_made_in_a_folder_that_only_its_owner_can_read(small, 
 def test_the_readmes_commands_need_no_make(task, monkeypatch):
     assert f"python tools/tasks.py {task}" in (ROOT / "README.md").read_text(encoding="utf-8")
     monkeypatch.setattr(tasks, "install", Mock())
+    monkeypatch.setattr(tasks, "signal", Mock())
     monkeypatch.setattr(subprocess, "call", call := Mock(return_value=0))
     monkeypatch.setattr(sys, "argv", ["tasks.py", task])
     tasks.main()

@@ -2,11 +2,11 @@
 
 import argparse
 import os
+import signal
 import subprocess
 import sys
 import tempfile
 import venv
-from contextlib import suppress
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -51,8 +51,8 @@ def main() -> None:
         sys.exit("shiftnb needs Python 3.11 or later. Run this with a newer one, or: make PYTHON=python3.12")
     install("lab" if task == "lab" else "dev")
     if task == "lab":
-        with suppress(KeyboardInterrupt):
-            run("shiftnb", "lab")
+        signal.signal(signal.SIGINT, lambda *_: None)  # Ctrl+C is for JupyterLab, which asks before it stops
+        run("shiftnb", "lab")
     with tempfile.TemporaryDirectory() as home:  # an empty store, so that the notebooks really train
         for command in (command for name, commands in CHECKS.items() if task in (name, "test") for command in commands):
             run(*command, OMP_NUM_THREADS="1", PYTHONUTF8="1", SHIFTNB_HOME=home)
