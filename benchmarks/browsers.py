@@ -31,8 +31,10 @@ def find_chromium() -> str | None:
 
 
 @contextmanager
-def tab(chromium: str) -> Iterator[tuple[Page, list[str]]]:
+def tab() -> Iterator[tuple[Page, list[str]]]:
     """A page, and a list of its script errors and of the outside requests that it was refused."""
+    if (chromium := find_chromium()) is None:
+        raise SystemExit("This needs Chromium on PATH.")
     faults: list[str] = []
 
     def refuse(route: Any) -> None:

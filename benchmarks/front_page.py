@@ -34,9 +34,7 @@ PREDICT = """async (figure, angle) => {
 
 
 def front_page() -> Iterator[Finding]:
-    if (chromium := browsers.find_chromium()) is None:
-        raise SystemExit("The front page's benchmark needs Chromium on PATH.")
-    with tempfile.TemporaryDirectory() as site, browsers.served(Path(site)) as url, browsers.tab(chromium) as (page, _):
+    with tempfile.TemporaryDirectory() as site, browsers.served(Path(site)) as url, browsers.tab() as (page, _):
         essay.write(Path(site))
         page.set_viewport_size({"width": 1920, "height": 1080})
         page.goto(url, wait_until="networkidle")

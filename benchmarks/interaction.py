@@ -28,9 +28,7 @@ def atlas() -> Iterator[Finding]:
 
 
 def explorer() -> Iterator[Finding]:
-    if (chromium := browsers.find_chromium()) is None:
-        raise SystemExit("The explorer's benchmark needs Chromium on PATH.")
-    with tempfile.TemporaryDirectory() as folder, browsers.tab(chromium) as (page, _):
+    with tempfile.TemporaryDirectory() as folder, browsers.tab() as (page, _):
         with browsers.lab(page, Path(folder), ["import shiftnb as sn", "sn.explore()"]):
             browsers.run_cell(page, 0)
 

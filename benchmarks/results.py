@@ -94,9 +94,7 @@ def draw_pictures() -> None:
     pictures = {name: experiment(name) for name in SLIDES} | {"comparison": sn.plot_comparison(repairs.main_rows())}
     for name, picture in (pictures | {"cliff": cliff()}).items():
         picture.savefig(slides / f"{name}.png", dpi=110, metadata={"Software": None})
-    if (chromium := browsers.find_chromium()) is None:
-        raise SystemExit("The explorer's picture needs Chromium on PATH.")
-    with tempfile.TemporaryDirectory() as folder, browsers.tab(chromium) as (page, _):
+    with tempfile.TemporaryDirectory() as folder, browsers.tab() as (page, _):
         sn.explore().save(file := Path(folder, "page.html"))
         page.set_viewport_size({"width": 1024, "height": 900})
         page.goto(file.as_uri())

@@ -56,7 +56,7 @@ def chromium():
 @pytest.fixture
 def page(chromium):
     """A browser tab. A script error, or a request to anything but a file or this machine, fails the test."""
-    with browsers.tab(chromium) as (page, faults):
+    with browsers.tab() as (page, faults):
         yield page
     assert faults == []
 

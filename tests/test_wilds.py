@@ -3,6 +3,7 @@
 import shutil
 import warnings
 from itertools import combinations
+from unittest.mock import Mock
 
 import numpy as np
 import pandas as pd
@@ -170,19 +171,6 @@ def test_classroom_is_stratified_and_cached_until_a_file_changes(tmp_path, home,
         sn.camelyon17(root=tmp_path)
 
 
-@pytest.fixture
-def downloads(monkeypatch):
-    """Records each download that is tried, and fails it."""
-    tried = []
-
-    def fail(*args, **kwargs):
-        tried.append(kwargs)
-        raise OSError("server down")
-
-    monkeypatch.setattr("huggingface_hub.snapshot_download", fail)
-    return tried
-
-
 @pytest.mark.parametrize(
     ("dataset", "pattern"),
     [(sn.camelyon17, "patient_007_node_2/*_x_0_*"), (sn.fmow, "rgb_img_5.png"), (sn.fmow, "country_code_mapping.csv")],
@@ -196,7 +184,8 @@ def test_a_partial_copy_is_named(wilds_root, tmp_path, dataset, pattern):
 
 
 @pytest.mark.parametrize("class_labels", [False, True])
-def test_the_mirror_gives_the_official_task(wilds_root, tmp_path, downloads, monkeypatch, class_labels):
+def test_the_mirror_gives_the_official_task(wilds_root, tmp_path, monkeypatch, class_labels):
+    monkeypatch.setattr("huggingface_hub.snapshot_download", Mock(side_effect=OSError("server down")))
     with pytest.raises(FileNotFoundError, match="server down"):
         sn.camelyon17(root=tmp_path, download="huggingface")
     monkeypatch.setattr(
