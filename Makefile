@@ -4,10 +4,10 @@ BIN := .venv/bin
 # Notebooks run with an empty run store, so that they really train, and leave yours alone.
 FRESH = home=$$(mktemp -d) && trap 'rm -rf "$$home"' EXIT && SHIFTNB_HOME=$$home
 
-.PHONY: lab test lint export check-export chapters pytest integration tutorials test-all seeds outputs
+.PHONY: lab test changed lint export check-export notebooks pytest integration tutorials test-all seeds outputs
 .PHONY: assignments grade docs bench atlas desktop verdicts repairs causes pacs results search
 
-lab test lint check-export chapters pytest:  ## these work with no make too
+lab test lint check-export notebooks pytest:  ## these work with no make too
 	$(PYTHON) tools/tasks.py $@
 
 test-all: test integration tutorials  ## adds the site, paper scale, full-length training and clean installs
@@ -20,12 +20,14 @@ test-all: test integration tutorials  ## adds the site, paper scale, full-length
 export: .venv/dev.stamp  ## write shiftnb/ and README.md from the notebooks
 	$(BIN)/python -m tools.export
 
-integration: .venv/dev.stamp  ## what waits for JupyterLab, UMAP's compiler, a model's download or further processes
-	OMP_NUM_THREADS=1 $(BIN)/pytest -n 2 -m integration
+changed: export  ## export, and run the notebooks that differ from the last commit
+	$(FRESH) OMP_NUM_THREADS=1 $(BIN)/python -m tools.notebooks --changed
 
-tutorials: .venv/dev.stamp  ## the tutorials, and the book with its slow cells
-	$(FRESH) OMP_NUM_THREADS=1 $(BIN)/python -m tools.book --only-slow
-	$(FRESH) OMP_NUM_THREADS=1 MPLBACKEND=agg $(BIN)/nbdev-test nbs/tutorials --n-workers 2
+integration: .venv/dev.stamp  ## what needs real data, a browser, UMAP's compiler, a model's download or more processes
+	OMP_NUM_THREADS=1 $(BIN)/pytest -n 2 -m 'integration and not slow'
+
+tutorials: .venv/dev.stamp  ## the book and the course, whole, on a simulated GPU
+	$(FRESH) OMP_NUM_THREADS=1 $(BIN)/python -m tools.notebooks --lessons --simulated-gpu
 
 seeds: .venv/dev.stamp  ## the book on two other seeds; the runs are kept in build/book/
 	OMP_NUM_THREADS=1 $(BIN)/python -m tools.book --seeds 1 2

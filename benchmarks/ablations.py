@@ -82,7 +82,7 @@ class Ablation(NamedTuple):
 
     def columns(self) -> dict[str, Any]:
         about = {"dataset": self.dataset, "objective": self.objective, "r_id": self.r_id, "cause": self.change.cause}
-        return about | {"change": self.change.title, "recipe": short_hash(self.recipe().to_dict())}
+        return about | {"change": self.change.title, "recipe": short_hash(self.recipe().key())}
 
 
 _USUAL = [_WIDER, _LONGER, _EARLIER, _SGD]

@@ -43,7 +43,7 @@ class Cell(NamedTuple):
 
     def recipe(self) -> str:
         """A short hash of today's recipe."""
-        return short_hash(default_recipe(self.dataset, "classroom", OBJECTIVES[self.objective].cls).to_dict())
+        return short_hash(default_recipe(self.dataset, "classroom", OBJECTIVES[self.objective].cls).key())
 
     def task(self, r_ood: float | None = None) -> sn.Task:
         return make_task(self.dataset, self.r_id, r_ood or 0.0, self.seed)

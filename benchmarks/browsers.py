@@ -27,7 +27,8 @@ KERNEL_IDLE = "window.jupyterapp?.shell.currentWidget?.sessionContext?.session?.
 
 
 def find_chromium() -> str | None:
-    return shutil.which("chromium") or shutil.which("google-chrome")
+    """The browser that `SHIFTNB_CHROMIUM` names, or else one on PATH."""
+    return os.environ.get("SHIFTNB_CHROMIUM", shutil.which("chromium") or shutil.which("google-chrome")) or None
 
 
 @contextmanager

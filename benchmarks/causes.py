@@ -109,7 +109,7 @@ def recipes() -> dict[str, str]:
     """For each experiment, a hash of today's classroom recipes on its dataset, by which stale rows are known."""
     classes = [record.cls for record in OBJECTIVES.values()]
     return {
-        experiment.__name__: short_hash([default_recipe(dataset, "classroom", cls).to_dict() for cls in classes])
+        experiment.__name__: short_hash([default_recipe(dataset, "classroom", cls).key() for cls in classes])
         for experiment, dataset in EXPERIMENTS.items()
     }
 

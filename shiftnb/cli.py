@@ -249,7 +249,7 @@ def parser() -> argparse.ArgumentParser:
     sub.add_argument("--r-id", type=float, default=1.0, help="the shortcut's strength, from 0 to 1 (default: 1)")
     sub.add_argument("--seed", type=int, default=0, help="seeds the data and the training (default: 0)")
     sub.add_argument("--steps", type=int, help="training steps, in place of each recipe's")
-    sub.add_argument("--device", help="cpu, cuda or mps (default: the best one present)")
+    sub.add_argument("--device", help="cpu, cuda or mps (default: SHIFTNB_DEVICE, or the best one present)")
 
     sub = command("search", tune)
     sub.add_argument("dataset", help=", ".join(DATASETS))
@@ -288,7 +288,7 @@ def parser() -> argparse.ArgumentParser:
         "--set", type=_setting, action="append", default=[], metavar="NAME=VALUE", help="change the recipes"
     )
     sub.add_argument("--workers", type=int, help="processes on this machine (default: one a core, or one on a GPU)")
-    sub.add_argument("--device", help="cpu, cuda or mps (default: the best one present)")
+    sub.add_argument("--device", help="cpu, cuda or mps (default: SHIFTNB_DEVICE, or the best one present)")
     sub.add_argument("--scheduler", metavar="ADDRESS", help="a Dask scheduler to run on")
     sub.add_argument("--dry-run", action="store_true", help="only count the work")
     sub.add_argument("--out", type=Path, help="a CSV file to write the table to")
@@ -307,7 +307,7 @@ def parser() -> argparse.ArgumentParser:
     sub.add_argument("--r-id", type=float, help="put a controlled shift into the ID domains")
     sub.add_argument("--size", type=int, help="scale and crop each image to a square of this side")
     sub.add_argument("--seed", type=int, default=0, help="assigns the images to the splits (default: 0)")
-    sub.add_argument("--device", help="cpu, cuda or mps (default: the best one present)")
+    sub.add_argument("--device", help="cpu, cuda or mps (default: SHIFTNB_DEVICE, or the best one present)")
     sub.add_argument(
         "--out",
         action="append",

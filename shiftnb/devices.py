@@ -6,6 +6,7 @@
 __all__ = ['pick_device', 'thread_pools', 'limited_threads', 'half_type', 'full_precision', 'reseed', 'borrowed_randomness']
 
 # %% ../nbs/devices.ipynb #f60f7ff8
+import os
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cache
@@ -15,16 +16,19 @@ import numpy as np
 import torch
 
 # %% ../nbs/devices.ipynb #a1d60e7d
-def pick_device(device: str | torch.device | None) -> torch.device:
-    "The device asked for, if it exists; by default CUDA, else MPS, else the CPU."
+def pick_device(device: str | torch.device | None = None, default: str | None = None) -> torch.device:
+    "The device asked for, else `SHIFTNB_DEVICE`, else `default`, else the first present of CUDA, MPS and the CPU."
+    setting = "device"
+    if device is None and os.environ.get("SHIFTNB_DEVICE"):
+        setting, device = "SHIFTNB_DEVICE", os.environ["SHIFTNB_DEVICE"]
     counts = {"cuda": torch.cuda.device_count(), "mps": int(torch.backends.mps.is_available()), "cpu": 1}
     present = [kind for kind, count in counts.items() if count]
     try:
-        chosen = torch.device(present[0] if device is None else device)
+        chosen = torch.device((default or present[0]) if device is None else device)
     except (RuntimeError, TypeError):
         chosen = None
     if chosen is None or (chosen.index or 0) >= counts.get(chosen.type, 0):
-        raise ValueError(f"device={device!r} is not available. This machine has: {', '.join(present)}.")
+        raise ValueError(f"{setting}={device!r} is not available. This machine has: {', '.join(present)}.")
     return chosen
 
 # %% ../nbs/devices.ipynb #952f172d

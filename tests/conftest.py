@@ -18,6 +18,15 @@ def lacking(reason):
     (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(config, items):
+    """Tests that need real data or a browser are skipped by `make test`, and run by `make integration`."""
+    if config.option.markexpr.startswith("integration"):
+        for item in items:
+            if {"real", "chromium"} & set(item.fixturenames):
+                item.add_marker("integration")
+
+
 @pytest.fixture(scope="session", autouse=True)
 def one_thread():
     """Two threads crawl when anything else takes a core."""
@@ -36,7 +45,7 @@ def real():
 
     def find(name) -> Path:
         if not (data_folder() / name).exists():
-            lacking(f"needs the real {name} under SHIFTNB_DATA")
+            lacking(f"needs the real {name} under SHIFTNB_DATA, and `make integration`")
         return data_folder() / name
 
     return find
@@ -50,7 +59,7 @@ def mnist_cifar_root(real):
 
 @pytest.fixture(scope="session")
 def chromium():
-    return browsers.find_chromium() or lacking("needs Chromium on PATH")
+    return browsers.find_chromium() or lacking("needs Chromium on PATH, and `make integration`")
 
 
 @pytest.fixture

@@ -87,7 +87,7 @@ def test_a_shipped_encoder_gives_its_row_its_budget_and_its_points(dataset, obje
     )
     features = encode_task(run.encoder, task)
     report = features.report(task.target)
-    assert short_hash(run.recipe.to_dict()) == row.recipe.item()
+    assert short_hash(run.recipe.key()) == row.recipe.item()
     assert report.to_dict() == pytest.approx({name: row[name].item() for name in report.to_dict()}, abs=0.005)
     assert accuracy_with_few(features, task.target, 100) == pytest.approx(
         budgets.query("labels == 100").acc_ood.item(), abs=0.005

@@ -70,7 +70,7 @@ def test_the_readmes_commands_need_no_make(task, monkeypatch):
     monkeypatch.setattr(sys, "argv", ["tasks.py", task])
     tasks.main()
     programs = {each.args[0][0].name for each in call.call_args_list}
-    assert programs == {"shiftnb"} if task == "lab" else programs > {"ruff", "mypy", "python", "nbdev-test", "pytest"}
+    assert programs == {"shiftnb"} if task == "lab" else programs > {"ruff", "mypy", "python", "pytest"}
 
 
 # A job is killed at its wall time, with all that it started.

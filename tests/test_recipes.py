@@ -56,7 +56,7 @@ def test_paper_search_is_seeded_and_in_the_papers_ranges(dataset):
         assert set(draws("ae").decoder) == {"table_17", "table_18", "table_19"}
         assert set(simclr.weight_decay) == {0, 1e-3, 1e-4, 1e-5} and set(simclr.n_features) == {256, 512, 1024}
     else:
-        assert (simclr.lr * 256 / simclr.batch_size).between(0.1, 1).all() and set(simclr.width) == {16, 32, 64, 128}
+        assert simclr.lr.between(0.1, 1).all() and set(simclr.width) == {16, 32, 64, 128}
 
 
 def test_an_override_changes_only_what_it_names():

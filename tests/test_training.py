@@ -11,6 +11,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 
 import shiftnb as sn
 from shiftnb.datasets.cdsprites import sprite_task
+from shiftnb.devices import pick_device
 from shiftnb.models.encoders import make_encoder
 from shiftnb.objectives.augmentation import FULL
 from shiftnb.objectives.simclr import SimCLR
@@ -18,7 +19,7 @@ from shiftnb.records import OBJECTIVES
 from shiftnb.training import step as stepping
 
 LEARNERS = [name for name, record in OBJECTIVES.items() if not record.is_control]
-DEVICES = ["cpu", *["cuda"] * torch.cuda.is_available(), *["mps"] * torch.backends.mps.is_available()]
+DEVICES = sorted({"cpu", pick_device().type})
 
 
 def train(task, objective, **settings):

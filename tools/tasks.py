@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import platform
 import signal
 import subprocess
 import sys
@@ -15,11 +16,10 @@ VENV = ROOT / ".venv"
 SCRIPTS = VENV / ("Scripts" if ON_WINDOWS else "bin")
 EXTRAS = {"lab": "lab", "dev": "lab,wilds,models,cluster,dev"}
 
-_WORKERS = "0" if ON_WINDOWS else "2"  # nbdev's workers are forked
 CHECKS = {
     "lint": [["ruff", "check", "."], ["ruff", "format", "--check", "."], ["mypy"], ["lint-imports", "--no-logo"]],
     "check-export": [["python", "-m", "tools.export", "--check"]],
-    "chapters": [["nbdev-test", "nbs", "--skip-folder-re", "^([_.]|tutorials|assignments)", "--n-workers", _WORKERS]],
+    "notebooks": [["python", "-m", "tools.notebooks"]],
     "pytest": [["pytest", "-n", "2"]],
 }
 
@@ -43,19 +43,37 @@ def install(kind: str) -> None:
         stamp.touch()
 
 
+def check(commands: list[list[str]]) -> None:
+    """Run these with no network, datasets, browser or stored runs, whatever this machine has."""
+    with tempfile.TemporaryDirectory() as scratch:
+        log = Path(scratch, "hosts.log")
+        variables = {
+            "SHIFTNB_HOME": scratch,
+            "SHIFTNB_DATA": f"{scratch}/data",
+            "SHIFTNB_OFFLINE_LOG": str(log),
+        }
+        variables |= {"PYTHONPATH": str(ROOT / "tools/offline"), "OMP_NUM_THREADS": "1", "PYTHONUTF8": "1"}
+        variables |= {"SHIFTNB_CHROMIUM": "", "CI": ""}
+        for command in commands:
+            run(*command, **variables)
+        if log.exists():
+            sys.exit(f"The tests tried to reach other hosts:\n{log.read_text(encoding='utf-8')}")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("task", choices=["lab", "test", "install", *CHECKS])
     task = parser.parse_args().task
     if sys.version_info < (3, 11):  # noqa: UP036  (this file is run before anything is installed)
         sys.exit("shiftnb needs Python 3.11 or later. Run this with a newer one, or: make PYTHON=python3.12")
+    if sys.platform == "darwin" and platform.machine() == "x86_64":
+        sys.exit("torch 2.6 and later have no build for Intel Macs. Use Colab or, on Apple silicon, an arm64 Python.")
     install("lab" if task == "lab" else "dev")
     if task == "lab":
         signal.signal(signal.SIGINT, lambda *_: None)  # Ctrl+C is for JupyterLab, which asks before it stops
         run("shiftnb", "lab")
-    with tempfile.TemporaryDirectory() as home:  # an empty store, so that the notebooks really train
-        for command in (command for name, commands in CHECKS.items() if task in (name, "test") for command in commands):
-            run(*command, OMP_NUM_THREADS="1", PYTHONUTF8="1", SHIFTNB_HOME=home)
+    elif task != "install":
+        check([command for name, commands in CHECKS.items() if task in (name, "test") for command in commands])
 
 
 if __name__ == "__main__":

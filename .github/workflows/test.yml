@@ -22,5 +22,6 @@ jobs:
       - uses: actions/setup-python@v5
         with:
           python-version: "3.11"
-      # These runners lack the real datasets. With CI unset, the tests that need them skip, and say so.
-      - run: CI= python tools/tasks.py test
+      - run: python tools/tasks.py test
+        env:
+          SHIFTNB_DEVICE: cpu  # the macOS runners report a GPU that cannot be used (actions/runner-images#9918)

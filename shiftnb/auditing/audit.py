@@ -33,7 +33,7 @@ from ..metrics.features import TaskFeatures, encode_splits, encode_task, splits_
 from ..metrics.linear_probes import Head
 from ..metrics.report import Report
 from ..models.feature_extraction import FeatureExtractor
-from ..models.frozen import device_of, encoder_of, name_of
+from ..models.frozen import device_for, device_of, encoder_of, moved, name_of
 from ..models.pretrained import load_model
 
 # %% ../../nbs/auditing/audit.ipynb #8688f89d
@@ -91,7 +91,7 @@ def audit(
     held_out = _each_held_out(task, metric) if check_flag("each_domain", each_domain) else {}
     task, model = scored_by(task, metric), load_model(model) if isinstance(model, str) else model
     with keeping_cautions() as cautions:
-        network, title = encoder_of(model), title_of(model, task, task.target)
+        network, title = moved(encoder_of(model), device_for(model)), title_of(model, task, task.target)
         order = output_order(task, classes, model)
         extractor, n_features, n_logits = plan_reading(network, preprocess, layer, task, len(order))
         check_outputs(classes, n_logits)
@@ -133,4 +133,5 @@ def audit(
     )
     trial = None if head is None else features.split("ood_train", task.target).features
     linear = as_linear(report.ood_head, order, output_names(task, classes, model), trial)
+    encoder = FeatureExtractor(encoder_of(model), preprocess, layer)
     return Audit(report, linear and linear.to(device_of(encoder)), encoder, task, findings)

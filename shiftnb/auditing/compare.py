@@ -9,6 +9,7 @@ __all__ = ['COMPARED', 'COLUMNS', 'compare']
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
+import torch
 from torch import Tensor
 
 from .read_model import read_model
@@ -49,6 +50,7 @@ def compare(
     preprocess: Callable[[Tensor], Any] | None = None,
     layer: str | None = None,
     classes: Sequence[Any] | None = None,
+    device: str | torch.device | None = None,
     progress: bool = True,
 ) -> "pd.DataFrame":
     """Repair each of the named `models` in each way, and give a table with a row for each.
@@ -72,7 +74,8 @@ def compare(
     seed, predictions = check_count("seed", seed), {}
     rows: list[dict[str, Any]] = []
     unread = [
-        (name, model, read_model(model, task, preprocess, layer, classes, progress)) for name, model in models.items()
+        (name, model, read_model(model, task, preprocess, layer, classes, progress, device))
+        for name, model in models.items()
     ]
     while unread:
         name, model, read = unread.pop(0)  # which lets the last model's features go

@@ -12,6 +12,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
@@ -20,8 +21,8 @@ from .reading import check_outputs, plan_reading
 from ..datasets.task import Split, Task
 from ..metrics.features import encode_splits
 from ..metrics.linear_probes import fit_head
-from ..models.feature_extraction import FeatureExtractor, feature_extractor
-from ..models.frozen import count_features, encoder_of, name_of
+from ..models.feature_extraction import FeatureExtractor
+from ..models.frozen import count_features, device_for, encoder_of, moved, name_of
 from ..models.heads import LinearHead
 from ..objectives.supervised import Supervised
 from ..training.run import Run
@@ -40,6 +41,7 @@ class ReadModel:
     order: Sequence[int] = ()  # each output's class
     supervised_run: Run | None = None  # if the model is one, and its classifier is for this task
     progress: bool = False
+    device: torch.device
     _rows: dict[str, NDArray[np.float32]] = field(default_factory=dict)
 
     @property
@@ -86,16 +88,19 @@ def read_model(
     layer: str | None = None,
     classes: Sequence[Any] | None = None,
     progress: bool = False,
+    device: str | torch.device | None = None,
 ) -> ReadModel:
     "Plan how to read a `Run` or a module. Nothing is read yet, but for two images."
-    about: dict[str, Any] = {"name": name_of(model), "task": task, "progress": progress}
+    device = device_for(model, device)
+    network = moved(encoder_of(model), device)
+    about: dict[str, Any] = {"name": name_of(model), "task": task, "progress": progress, "device": device}
     if isinstance(model, Run):
         model.remark_on(task)  # which warns if it may have been trained on the test images
-        encoder = feature_extractor(model, preprocess, layer)
+        encoder = network if preprocess is None and layer is None else FeatureExtractor(network, preprocess, layer)
         n_features, own = count_features(encoder, task.id_train.images), layer is None and _classifies(model, task)
         run = model if own else None
         return ReadModel(reader=encoder, encoder=encoder, n_features=n_features, supervised_run=run, **about)
-    network, order = encoder_of(model), output_order(task, classes, model)
+    order = output_order(task, classes, model)
     reader, n_features, n_outputs = plan_reading(network, preprocess, layer, task, len(order))
     check_outputs(classes, n_outputs)
     encoder = FeatureExtractor(network, preprocess, layer)

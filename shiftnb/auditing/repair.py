@@ -13,6 +13,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
@@ -22,7 +23,7 @@ from .repair_methods import IN_TRAINING, METHODS, NOTHING, OOD_LABELS, Fitted
 from ..checks import check_count, check_name, check_task
 from ..datasets.task import Task
 from ..metrics.intervals import Estimate, Outcomes, bootstrap
-from ..models.frozen import device_of, set_to_evaluate
+from ..models.frozen import device_of, encoder_of, set_to_evaluate
 from ..models.heads import logits_of
 from ..records import Settings
 from ..training.run import Run
@@ -130,6 +131,7 @@ def repair(
     preprocess: Callable[[Tensor], Any] | None = None,
     layer: str | None = None,
     classes: Sequence[Any] | None = None,
+    device: str | torch.device | None = None,
     progress: bool = True,
     **settings: Any,
 ) -> Repair:
@@ -139,11 +141,12 @@ def repair(
     `"reweighted"`, `"group_dro"` or `"jtt"`; or with OOD labels, `"ood_head"`, `"pooled_head"` or `"lp_ft"`.
     Those three use `n_labels` labels of `ood_train`, by default all. `model`, `preprocess` and `layer` are as for
     `evaluate`, and `classes` as for `audit`. Any of the method's `settings` that is given is not searched for.
+    `device` is where to compute. The repaired model comes back on the device that `model` is on.
     """
     check_task(task)
     check_settings(check_name("repair", method, METHODS), settings)
     n_labels, seed = check_budget(task, n_labels), check_count("seed", seed)
-    read = read_model(model, task, preprocess, layer, classes, progress)
+    read = read_model(model, task, preprocess, layer, classes, progress, device)
     try:
         fitted = METHODS[method].fit(read, seed, n_labels, **settings)
     except CannotApply as reason:
@@ -152,7 +155,7 @@ def repair(
     repaired = deepcopy(nn.Sequential(fitted.reader, fitted.head))
     return Repair(
         method=method,
-        model=set_to_evaluate(repaired.to(device_of(repaired))),
+        model=set_to_evaluate(repaired.to(device_of(encoder_of(model)))),
         intervals={name: (each.low, each.high) for name, each in scores.items()},
         needs=needs_of(model, method),
         n_labels=labels_used(task, method, n_labels),

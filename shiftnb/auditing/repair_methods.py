@@ -24,6 +24,7 @@ from ..io.splits import split_by_class
 from ..metrics.features import encode
 from ..metrics.label_budget import few
 from ..metrics.linear_probes import converged_head
+from ..models.feature_extraction import FeatureExtractor
 from ..models.frozen import device_of
 from ..models.heads import LinearHead, logits_of
 from ..objectives.supervised import Supervised
@@ -149,7 +150,7 @@ _KEPT = ("architecture", "width", "n_features", "steps", "batch_size")
 
 def _start(model: ReadModel) -> Settings:
     run = model.supervised_run
-    if run is None or run.own_encoder or model.encoder is not run.encoder:
+    if run is None or run.own_encoder or isinstance(model.encoder, FeatureExtractor):
         return {"encoder": model.encoder}
     return {name: getattr(run.recipe, name) for name in _KEPT} | vars(run.recipe.augmentation)
 
@@ -173,7 +174,8 @@ def _retrain(
 
     def trained(split: Split, settings: Settings) -> Fitted:
         whole: Settings = start | {"candidates": 0, **settings, **given}  # a checkpoint would be chosen by OOD labels
-        run = train(replace(task, id_train=split), objective, seed=seed, progress=model.progress, **whole)
+        part = replace(task, id_train=split)
+        run = train(part, objective, seed=seed, device=model.device, progress=model.progress, **whole)
         return Fitted(run.encoder, run.objective.get_submodule("classifier"), {**settings, **given})
 
     if cls.uses_shortcut:

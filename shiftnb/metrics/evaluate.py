@@ -21,7 +21,7 @@ from .linear_probes import Head, fit_head
 from .report import Report
 from ..models.faults import fault_of
 from ..models.feature_extraction import feature_extractor
-from ..models.frozen import count_features, encoder_of, name_of
+from ..models.frozen import count_features, name_of
 
 # %% ../../nbs/metrics/06_evaluate.ipynb #93fb38e5
 def title_of(model: Any, task: Task, label: str) -> str:
@@ -58,7 +58,7 @@ def evaluate(
 def validation_score(model: object, task: Task) -> float:
     "The two-fold accuracy of a head on `task.ood_val`, by the task's metric. No other split is read."
     split: Split = check_validation_split(task)
-    features = encode_splits(encoder_of(model), {"ood_val": split})["ood_val"]
+    features = encode_splits(feature_extractor(model, None, None), {"ood_val": split})["ood_val"]
     val = labeled(task, split, features, task.target)
     first = assign_folds(val.labels, 2, task.seed, val.groups) == 0
     predicted = np.empty_like(val.labels)

@@ -11,6 +11,7 @@ import math
 from collections.abc import Callable
 from itertools import pairwise
 
+import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
@@ -26,7 +27,14 @@ class Resize(nn.Module):
         self.size = (height, width)
 
     def forward(self, x: Tensor) -> Tensor:
-        return x if x.shape[2:] == self.size else F.interpolate(x, self.size, mode="bilinear")
+        if x.shape[2:] == self.size:
+            return x
+        # Bilinear, as two matrix products, since the gradient of `interpolate` does not repeat on CUDA.
+        rows, columns = (
+            F.interpolate(torch.eye(old, device=x.device)[None], new, mode="linear")[0].to(x.dtype)
+            for old, new in zip(x.shape[2:], self.size, strict=True)
+        )
+        return rows.T @ x @ columns
 
 
 def mirror(n_latents: int, shape: Shape, width: int) -> nn.Module:

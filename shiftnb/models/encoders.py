@@ -43,17 +43,21 @@ def flat_cnn(shape: Shape, width: int, n_features: int) -> nn.Module:
     return nn.Sequential(*convolutions, nn.Flatten(), linear, nn.BatchNorm1d(n_features), nn.ReLU())
 
 # %% ../../nbs/models/encoders.ipynb #88f1515e
-class PoolSquares(nn.AdaptiveAvgPool2d):
-    "The same means as its parent's. Its gradient is channels-last, which saves a sixth of a training step on a CPU."
+class PoolSquares(nn.Module):
+    "`AdaptiveAvgPool2d((squares, 1))`. Its gradient is channels-last, which saves a sixth of a training step on a CPU."
 
     def __init__(self, squares: int) -> None:
-        super().__init__((squares, 1))
+        super().__init__()
         self.squares = squares
 
     def forward(self, maps: torch.Tensor) -> torch.Tensor:
-        if not self.training or maps.shape[2] % self.squares != 0:
-            return nn.functional.adaptive_avg_pool2d(maps, (self.squares, 1))
-        cells = maps.permute(0, 2, 3, 1).reshape(maps.shape[0], self.squares, -1, maps.shape[1])
+        height, count = maps.shape[2], self.squares
+        if height % count != 0:  # adaptive pooling to such a size fails on MPS, and does not repeat on CUDA
+            bands = [maps[:, :, k * height // count : ((k + 1) * height + count - 1) // count] for k in range(count)]
+            return torch.cat([band.mean(dim=(2, 3), keepdim=True) for band in bands], dim=2)
+        if not self.training:
+            return nn.functional.adaptive_avg_pool2d(maps, (count, 1))
+        cells = maps.permute(0, 2, 3, 1).reshape(maps.shape[0], count, -1, maps.shape[1])
         return (cells.sum(dim=2) / cells.shape[2]).mT[..., None]
 
 

@@ -15,7 +15,7 @@ import torch
 from torch import Tensor, nn
 
 from ..checks import check_name
-from .frozen import encoder_of
+from .frozen import device_for, encoder_of, moved
 from .outputs import SameSizeAsBatch, as_features
 
 # %% ../../nbs/models/feature_extraction.ipynb #26297283
@@ -96,5 +96,5 @@ class FeatureExtractor(nn.Module):
 
 def feature_extractor(model: object, preprocess: Callable[[Tensor], Any] | None, layer: str | None) -> nn.Module:
     "The encoder of a `Run` or a module, behind a `FeatureExtractor` if it is asked for."
-    encoder = encoder_of(model)
+    encoder = moved(encoder_of(model), device_for(model))
     return encoder if preprocess is None and layer is None else FeatureExtractor(encoder, preprocess, layer)

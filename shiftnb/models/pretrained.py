@@ -48,7 +48,10 @@ class Pretrained(nn.Module):
                 f"{self.name} brings its own preprocessing, and takes floats from 0 to 1. Leave preprocess= out."
             )
         weight = next(self.network.parameters())
-        output = self.network(self.prepare((255 * images.float().clamp(0, 1)).round().byte()).to(weight))
+        pixels = (255 * images.float().clamp(0, 1)).round().byte()
+        if pixels.is_mps:  # which has no antialiased bicubic resize before torch 2.8
+            pixels = pixels.cpu()
+        output = self.network(self.prepare(pixels).to(weight))
         if isinstance(features := getattr(output, "logits", output), Tensor):  # with the head off, these are no logits
             return features
         if self.pooled and getattr(output, "pooler_output", None) is not None:
@@ -61,7 +64,8 @@ class Pretrained(nn.Module):
         return states[:, 0] if has_class_token else states.mean(1)
 
     def forward(self, images: Tensor) -> Tensor:
-        return torch.cat([self._features(part) for part in images.split(16)])  # they may grow a great deal
+        parts = images.split(16)  # they may grow a great deal
+        return torch.cat([self._features(part) for part in parts]).to(images.device)
 
 
 def _from_timm(name: str) -> Pretrained:

@@ -13,12 +13,15 @@ from ..checks import check_count
 from ..devices import full_precision
 
 # %% ../../nbs/models/projectors.ipynb #3cb97c8b
-def mlp(inputs: int, hidden: int, outputs: int, *, layers: int = 2) -> nn.Sequential:
-    "Linear layers, with batch norm and ReLU between them."
+def mlp(inputs: int, hidden: int, outputs: int, *, layers: int = 2, batch_norm: bool = True) -> nn.Sequential:
+    "Linear layers, with ReLU, and by default batch norm, between them."
     hidden, outputs = check_count("a hidden layer's size", hidden, 1), check_count("projection", outputs, 1)
     network = nn.Sequential()
     for _ in range(check_count("layers", layers, 1) - 1):
-        network.extend([nn.Linear(inputs, hidden, bias=False), nn.BatchNorm1d(hidden), nn.ReLU(inplace=True)])
+        network.append(nn.Linear(inputs, hidden, bias=not batch_norm))
+        if batch_norm:
+            network.append(nn.BatchNorm1d(hidden))
+        network.append(nn.ReLU(inplace=True))
         inputs = hidden
     return network.append(nn.Linear(inputs, outputs))
 

@@ -45,7 +45,7 @@ def _decoding(settings: dict[str, Any], **ranges: Any) -> Tuning:
 def _tinted(settings: dict[str, Any], **ranges: Any) -> Tuning:
     "An autoencoder's tuning on sprites."
     tuning, plain = _decoding(settings | {"decoder": "tinted"}, decoder=("tinted",), **ranges), {"decoder": "mirror"}
-    return Tuning(tuning.settings, tuning.ranges, by_optimizer={"sgd": plain, "lars": plain})
+    return Tuning(tuning.settings, tuning.ranges, by_optimizer=dict.fromkeys(("sgd", "lars", "lars_clipped"), plain))
 
 
 _SUPERVISED_RANGES = {"lr": (3e-3, 1e-2, 3e-2, 1e-1), "weight_decay": (0, 0.05, 0.2)}

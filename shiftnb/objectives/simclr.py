@@ -12,7 +12,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from ..checks import between, checked
+from ..checks import Flag, between, checked
 from ..devices import full_precision
 from ..models.projectors import mlp
 from .base import Batch, Objective
@@ -34,10 +34,14 @@ class SimCLR(Objective):
 
     @checked
     def build(
-        self, temperature: Annotated[float, between(1e-4)] = 0.1, hidden: int = 256, projection: int = 64
+        self,
+        temperature: Annotated[float, between(1e-4)] = 0.1,
+        hidden: int = 256,
+        projection: int = 64,
+        batch_norm: Flag = True,
     ) -> None:
         self.temperature = temperature
-        self.projector = mlp(self.n_features, hidden, projection)
+        self.projector = mlp(self.n_features, hidden, projection, batch_norm=batch_norm)
 
     def loss(self, batch: Batch) -> Tensor:
         return nt_xent(self.projector(self.encoder(batch.views(2))), self.temperature)  # both views in one pass

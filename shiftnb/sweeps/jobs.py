@@ -14,6 +14,7 @@ from typing import Any
 
 from ..devices import limited_threads
 from ..metrics.linear_probes import Head
+from ..models.frozen import device_for, moved
 from ..objectives.base import Objective
 from .row_cache import CachedRows
 from .rows import Evaluator, Row
@@ -51,7 +52,7 @@ class Job:
         def task_at(r_ood: float | None) -> Any:
             return task if r_ood == task.r_ood else self.make_task(r_ood)
 
-        return Evaluator(run.name, run.encoder, task_at, self.head)
+        return Evaluator(run.name, moved(run.encoder, device_for(run)), task_at, self.head)
 
     def rows(self) -> list[Row]:
         return list(self.evaluator().rows(self.r_oods))

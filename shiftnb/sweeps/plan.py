@@ -66,11 +66,11 @@ class _Planner:
                 "objective": name,
                 "r_id": task.r_id,
                 "seed": seed,
-                "recipe": short_hash(recipe.to_dict()),
+                "recipe": short_hash(recipe.key()),
                 "steps": recipe.steps if cls.learns else 0,
                 "head": head_name(self.head),
             }
-            identity = [columns, recipe.to_dict(), rows_cache]
+            identity = [columns, recipe.key(), rows_cache]
             r_oods = {}
             for shift in shifts:
                 keys = [short_hash([trained_on, shift.fingerprint, shift.r_ood, head, *identity], 32)]

@@ -8,6 +8,7 @@ __all__ = ['SCHEDULES', 'OPTIMIZERS', 'LARS']
 # %% ../../nbs/training/optimizers.ipynb #dd48a190
 import math
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import torch
@@ -26,18 +27,27 @@ SCHEDULES: dict[str, Callable[[int, int], float]] = {
 
 # %% ../../nbs/training/optimizers.ipynb #07cf4214
 class LARS(torch.optim.SGD):
-    "SGD with momentum, after scaling each weight matrix's gradient to `eta` times that matrix's norm."
+    "SGD with momentum. A weight matrix's rate is `lr` times its trust ratio or, with `clip`, the smaller of the two."
 
-    def __init__(self, groups: list[dict[str, Any]], lr: float, weight_decay: float, eta: float = 0.02) -> None:
+    def __init__(
+        self, groups: list[dict[str, Any]], lr: float, weight_decay: float, eta: float = 0.02, clip: bool = False
+    ) -> None:
         super().__init__(groups, lr=lr, momentum=0.9)
-        self.decay, self.eta = weight_decay, eta
+        self.decay, self.eta, self.clip = weight_decay, eta, clip
 
+    @torch.no_grad()
     def step(self, closure: Any = None) -> Any:
-        with torch.no_grad():
-            for weight in (p for group in self.param_groups for p in group["params"]):
-                if weight.grad is not None and weight.ndim > 1:
-                    size, pull = weight.norm(), weight.grad.add_(weight, alpha=self.decay).norm()
-                    weight.grad.mul_(torch.where(size * pull > 0, self.eta * size / pull, 1.0))
+        for group in self.param_groups:
+            weights = [each for each in group["params"] if each.grad is not None and each.ndim > 1]
+            if not weights:
+                continue
+            gradients = [each.grad for each in weights]
+            weight_norms, gradient_norms = (torch.stack(torch._foreach_norm(each)) for each in (weights, gradients))
+            trust = self.eta * weight_norms / (gradient_norms + self.decay * weight_norms)
+            factors = (trust / group["lr"]).clamp_max(1) if self.clip else trust
+            factors = torch.where(weight_norms * gradient_norms > 0, factors, 1.0)
+            torch._foreach_add_(gradients, weights, alpha=self.decay)
+            torch._foreach_mul_(gradients, factors.unbind())
         return super().step(closure)
 
 # %% ../../nbs/training/optimizers.ipynb #8efb3fc8
@@ -54,4 +64,5 @@ OPTIMIZERS: dict[str, Callable[[list[dict[str, Any]], float, float], Optimizer]]
     "adam": lambda groups, lr, decay: torch.optim.Adam(groups, lr, weight_decay=decay, fused=True),
     "sgd": _fused_sgd,
     "lars": LARS,
+    "lars_clipped": partial(LARS, clip=True),
 }

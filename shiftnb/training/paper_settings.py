@@ -59,7 +59,7 @@ CHOSEN: dict[str, dict[str, Row]] = {
 
 # %% ../../nbs/training/paper_settings.ipynb #83b8da88
 SELF_SUPERVISED: dict[str, dict[str, Any]] = {
-    "simclr": {"hidden": 2048, "projection": 256, "temperature": 0.2},
+    "simclr": {"hidden": 2048, "projection": 256, "temperature": 0.2, "batch_norm": False},
     "byol": {"hidden": 4096, "projection": 256, "momentum": 0.99, "whiten": False},
     "simsiam": {"hidden": 2048, "projection": 2048, "layers": 3, "predictor_hidden": 512, "whiten": False},
 }
@@ -71,9 +71,9 @@ def as_settings(objective: str, row: Row) -> dict[str, Any]:
     settings: dict[str, Any] = {"n_features": n_features, "width": width, "batch_size": batch_size, "lr": lr}
     settings |= {"weight_decay": weight_decay, "optimizer": optimizer, "schedule": schedule}
     if objective in SELF_SUPERVISED:
-        settings |= SELF_SUPERVISED[objective] | {"lr": lr * batch_size / 256}
-        if optimizer == "sgd" and objective != "simsiam":
-            settings["optimizer"] = "lars"
+        settings |= SELF_SUPERVISED[objective]
+        if optimizer == "sgd":
+            settings["optimizer"] = "lars_clipped"
     if decoder:
         settings |= {"decoder": decoder, "decoder_width": width}
         if objective != "ae":

@@ -53,6 +53,13 @@ class Recipe:
         del own["augmentation"], own["options"]
         return own | asdict(self.augmentation) | dict(self.options)
 
+    def key(self) -> dict[str, Any]:
+        "What stored runs and rows are found by. A setting that came later is left out while it changes nothing."
+        settings = self.to_dict()
+        if settings.get("batch_norm") is True and "temperature" in settings:
+            del settings["batch_norm"]
+        return settings
+
     def override(self, **changes: Any) -> "Recipe":
         "A copy with these settings changed, and no others. An unknown name is refused."
         own: dict[str, Any] = {}

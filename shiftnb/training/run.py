@@ -33,7 +33,7 @@ from .recipe import Recipe
 # %% ../../nbs/training/run.ipynb #c46e7d52
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Run:
-    "What `train` returns. Its modules are in evaluation mode, on the device that trained them."
+    "What `train` returns. Its modules are in evaluation mode, and on the CPU unless `train` was given a device."
 
     name: str  # of the objective
     objective: Objective
@@ -46,6 +46,7 @@ class Run:
     data_seed: int
     own_encoder: bool
     trained_on: Tensor | None = None  # for a user's own task, a hash of each training image
+    device: torch.device | None = None  # if `train` was given one
 
     def save(self, path: str | os.PathLike[str]) -> None:
         "Write the run to one safetensors file, which `load_run` opens."

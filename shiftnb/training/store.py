@@ -40,7 +40,7 @@ def _facts(run: Run, tracked: Collection[int], label: str) -> dict[str, Any]:
         "objective": run.name,
         "label": label,
         "own_encoder": run.own_encoder and checksum("", on_cpu(run.encoder.state_dict())),
-        "recipe": run.recipe.to_dict(),
+        "recipe": run.recipe.key(),
         "seed": run.seed,
         "tracked": sorted(tracked),
     }

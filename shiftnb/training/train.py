@@ -75,7 +75,9 @@ def train(
 
     `objective` is `"supervised"`, `"ae"`, `"vae"`, `"beta_vae"`, `"iwae"`, `"simclr"`, `"byol"`, `"simsiam"`,
     a control (`"untrained"`, `"pixels"`), or your own subclass of `Objective`.
-    `encoder` is a module to train a copy of, in place of the recipe's. `device` defaults to the best one present.
+    `encoder` is a module to train a copy of, in place of the recipe's.
+    `device` defaults to `SHIFTNB_DEVICE`, or else the best one present. Unless you give it, the run comes back on the
+    CPU, wherever it was trained.
     With `cache`, a run that was trained before comes back at once, and an interrupted one resumes. A run with your
     own objective or encoder is stored only if `cache` is a name, which you must change when you change the code.
     `track` adds ρ, b and s to the history: `True` for ten checkpoints, a count of them, or a list of steps.
@@ -84,7 +86,7 @@ def train(
     """
     check_task(task)
     name, cls = find_objective(objective)
-    seed, device = check_count("seed", seed), pick_device(device)
+    seed, is_named, device = check_count("seed", seed), device is not None, pick_device(device)
     recipe = recipe_for(task, cls, encoder is not None, **recipe_overrides)
     tracked = tracked_steps(track, recipe.steps if cls.learns else 2**62)
     if not cls.learns:
@@ -109,6 +111,7 @@ def train(
         r_id=task.r_id,
         data_seed=task.seed,
         own_encoder=encoder is not None,
+        device=device if is_named else None,
         trained_on=torch.from_numpy(task.hashes("id_train")) if isinstance(task, OwnTask) and recipe.steps else None,
     )
     loop = Loop(model, task, recipe, seed, device, tracked, run.history)
@@ -124,6 +127,8 @@ def train(
         then = "resumes from its last checkpoint" if is_stored else "starts over, since this run is not stored"
         raise Interrupted(f"Training was interrupted. Run the same call again, and it {then}.") from None
     model.eval().zero_grad()
+    if not is_named:
+        model.cpu()  # where the task's images are
     if warning := collapse(run.history, cls.uses_labels):
         warnings.warn(f"{name}: {warning}", stacklevel=2)
     return run
