@@ -4,9 +4,12 @@ Runs and rows are kept under SHIFTNB_HOME as they end, so after a kill a second 
 """
 
 import argparse
+from dataclasses import replace
+from pathlib import Path
 
 import pandas as pd
 
+import shiftnb as sn
 from benchmarks import pages
 from benchmarks.desktop import is_ready, sharing
 from shiftnb.io.folders import replacing
@@ -15,13 +18,35 @@ from shiftnb.sweeps.jobs import Job
 from shiftnb.sweeps.plan import plan
 from shiftnb.sweeps.sweep import run_jobs
 
-FILE = pages.ROOT / "results/paper_scale.csv"
+FILE, CURVES = pages.ROOT / "results/paper_scale.csv", pages.ROOT / "results/paper_curves.csv"
 NETWORKS = [name for name in reversed(OBJECTIVES) if name != "pixels"]  # the longest runs first
 
 
 def jobs_for(args: argparse.Namespace, head: str | None) -> list[Job]:
     overrides = {"epochs": args.epochs} if args.epochs else {}
-    return plan([args.dataset], NETWORKS, seeds=args.seeds, scale="paper", head=head, overrides=overrides)
+    jobs = plan([args.dataset], NETWORKS, seeds=args.seeds, scale="paper", head=head, overrides=overrides)
+    return [replace(job, settings={**job.settings, "track": args.track}) for job in jobs]
+
+
+def curves(dataset: str) -> pd.DataFrame:
+    """The tracked checkpoints of the stored paper-scale runs, finished or not."""
+    stored = sn.stored_runs()
+    runs = map(sn.load_run, stored["path"][(stored["dataset"] == dataset) & (stored["scale"] == "paper")])
+    return pd.DataFrame(
+        {"dataset": dataset, "objective": run.name, "seed": run.seed, "steps": run.recipe.steps} | row
+        for run in runs
+        for row in run.history.rows
+        if "acc_ood" in row
+    )
+
+
+def write(path: Path, dataset: str, table: pd.DataFrame) -> None:
+    """Replace one dataset's rows in a file."""
+    if path.exists():
+        earlier = pd.read_csv(path)
+        table = pd.concat([earlier[earlier["dataset"] != dataset], table])
+    with replacing(path) as draft:
+        table.to_csv(draft, index=False, float_format="%.6g", lineterminator="\n")
 
 
 def main() -> None:
@@ -29,18 +54,17 @@ def main() -> None:
     parser.add_argument("dataset", choices=["cdsprites", "mnist_cifar"])
     parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2])
     parser.add_argument("--epochs", type=int, help="in place of the recipe's")
+    parser.add_argument("--track", type=int, help="also evaluate at so many checkpoints")
     parser.add_argument("--workers", type=int, help="runs that share the GPU, since one alone leaves it mostly idle")
     parser.add_argument("--ready", action="store_true", help="only write the rows that have been measured so far")
     args = parser.parse_args()
-    with_sgd, parts = jobs_for(args, "sgd"), []
-    for jobs in (sharing(jobs_for(args, None), with_sgd), with_sgd):
+    with_papers_head, parts = jobs_for(args, "paper"), []
+    for jobs in (sharing(jobs_for(args, None), with_papers_head), with_papers_head):
         left = [job for job in jobs if is_ready(job) or not args.ready]
         parts.append(run_jobs(left, executor=None, workers=args.workers, dry_run=False, progress=True))
-    table = pd.concat(parts).assign(machine=pages.machine())
-    if FILE.exists():
-        table = pd.concat([pd.read_csv(FILE).query("dataset != @args.dataset"), table])
-    with replacing(FILE) as draft:
-        table.to_csv(draft, index=False, float_format="%.6g", lineterminator="\n")
+    write(FILE, args.dataset, pd.concat(parts).assign(machine=pages.machine()))
+    if args.track:
+        write(CURVES, args.dataset, curves(args.dataset))
 
 
 if __name__ == "__main__":

@@ -133,7 +133,7 @@ def check_head(head: object) -> None:
     from sklearn.base import BaseEstimator, is_classifier
 
     if isinstance(head, str):
-        check_name("head", head, ["sgd"])
+        check_name("head", head, ["sgd", "paper"])
     elif head is not None and not (isinstance(head, BaseEstimator) and is_classifier(head)):
         raise ValueError(
             f"head must be None, 'sgd' or a scikit-learn classifier such as LinearSVC(), but it is {head!r:.80}."
