@@ -24,7 +24,7 @@ class BuildWithCourse(build_py):
         left_out = shutil.ignore_patterns(".*", "_*", "*.yml", "assignments", "grading.md")
         for part in ("nbs", "docs", "assignments", "results"):
             shutil.copytree(ROOT / part, course / part, ignore=left_out)
-        for name in ("README.md", "LICENSE"):
+        for name in ("README.md", "CHANGELOG.md", "LICENSE"):
             shutil.copy(ROOT / name, course)
 
 

@@ -15,15 +15,16 @@ from torch import nn
 import shiftnb as sn
 from benchmarks import pages
 from benchmarks.causes import Code, trained, with_reach
+from shiftnb.datasets.registry import DATASETS
 from shiftnb.devices import limited_threads
 from shiftnb.io.folders import replacing
-from shiftnb.metrics.features import encode_splits
+from shiftnb.metrics.features import encode
 from shiftnb.metrics.linear_probes import fit_head
 from shiftnb.objectives.vae import VAE
-from shiftnb.records import BUILT_IN, DATASETS, Settings
+from shiftnb.records import Settings
 from shiftnb.sweeps.atlas import SEEDS
-from shiftnb.sweeps.row_cache import short_hash
-from shiftnb.training.defaults import default_recipe
+from shiftnb.sweeps.jobs import short_hash
+from shiftnb.training.building import BUILT_IN, default_recipe
 from shiftnb.training.recipe import Recipe
 
 FILE = pages.ROOT / "results/ablations.csv"
@@ -117,8 +118,9 @@ def measure(ablations: list[Ablation]) -> list[dict[str, Any]]:
         splits = {"train": task.ood_train, "test": task.ood_test}
         labels = {name: split.labels[task.target].numpy() for name, split in splits.items()}
         for ablation in ablations:
-            features = encode_splits(_read_at(run, ablation.change.layer), splits)
-            head = fit_head(ablation.change.head, features["train"], labels["train"], task.seed)
+            encoder = _read_at(run, ablation.change.layer)
+            features = {name: encode(encoder, split.images) for name, split in splits.items()}
+            head = fit_head(ablation.change.head or "fixed", features["train"], labels["train"], task.seed)
             accuracy = (head.predict(features["test"]) == labels["test"]).mean()
             rows.append(ablation.columns() | {"acc_ood": round(accuracy, 4)})
     return rows

@@ -17,18 +17,17 @@ import numpy as np
 import pandas as pd
 
 import shiftnb as sn
+from shiftnb.datasets.registry import DATASETS
 from shiftnb.devices import limited_threads
 from shiftnb.io.folders import home_folder, replacing
 from shiftnb.metrics.label_budget import BUDGETS
 from shiftnb.metrics.umap import umap
-from shiftnb.records import DATASETS, OBJECTIVES, controls
+from shiftnb.objectives.registry import OBJECTIVES
 from shiftnb.sweeps import atlas
+from shiftnb.sweeps.jobs import COLUMNS, Evaluator, short_hash
 from shiftnb.sweeps.plan import head_name
-from shiftnb.sweeps.row_cache import short_hash
-from shiftnb.sweeps.rows import COLUMNS, Evaluator
-from shiftnb.training.defaults import default_recipe
-from shiftnb.views.explorer_data import key
-from shiftnb.views.explorer_points import layout_data, point_margins, shown_features, side_data
+from shiftnb.training.building import default_recipe
+from shiftnb.views.explorer_data import key, layout_data, point_margins, shown_features, side_data
 
 MEASUREMENT = 2  # raise it when `measure` changes, or anything that it calls, so that kept figures are not reused
 
@@ -73,7 +72,7 @@ def measure(cell: Cell) -> dict[str, Any]:
     about = cell._asdict() | {"scale": task.scale, "recipe": cell.recipe(), "steps": run.recipe.steps}
     result: dict[str, Any] = {"rows": [], "budgets": []}
     for head in grid.heads:
-        evaluator = Evaluator(cell.objective, run.encoder, cell.task, head)
+        evaluator = Evaluator(cell.objective, run, cell.task, head)
         for row in evaluator.rows(grid.r_ood, budgets=BUDGETS if head is None else ()):
             result["budgets" if "labels" in row else "rows"].append(about | row | {"head": head_name(head)})
         if head is None and cell.seed == atlas.SHOWN_SEED:
@@ -141,7 +140,7 @@ def main() -> None:
     for dataset in dict.fromkeys(cell.dataset for cell in wanted):
         write_points(dataset, results)
     for cell in wanted:
-        if (cell.seed, cell.r_id) == (atlas.SHOWN_SEED, 1.0) and cell.objective not in controls():
+        if (cell.seed, cell.r_id) == (atlas.SHOWN_SEED, 1.0) and cell.objective not in ("untrained", "pixels"):
             cell.run().save(atlas.run_path(cell.dataset, cell.objective))
 
 

@@ -20,12 +20,12 @@ from benchmarks import pages
 from shiftnb.datasets.cdsprites import SIZES, Sprites, sprite_task
 from shiftnb.datasets.task import SPLITS
 from shiftnb.io.on_demand import OnDemand
-from shiftnb.metrics.features import TaskFeatures, encode_task
+from shiftnb.metrics.features import encode_task
+from shiftnb.objectives.registry import OBJECTIVES
 from shiftnb.objectives.vae import VAE
-from shiftnb.records import OBJECTIVES
 from shiftnb.sweeps.atlas import SEEDS
-from shiftnb.sweeps.row_cache import short_hash
-from shiftnb.training.defaults import default_recipe
+from shiftnb.sweeps.jobs import short_hash
+from shiftnb.training.building import default_recipe
 
 FILE = pages.ROOT / "results/causes.csv"
 Findings = Iterator[tuple[str, str, dict[str, float]]]  # the row of a table, its column, and the figures
@@ -86,12 +86,12 @@ def heads(seed: int) -> Findings:
     """The same frozen features of MNIST-CIFAR under several heads. The paper's recipe is slow, and gets one seed."""
     encoders = [("classroom", name) for name in ("supervised", "simclr", "untrained")]
     encoders += [("paper", name) for name in ("supervised", "untrained") if seed == SEEDS[0]]
-    ways = {"Converged": None} | {f"SGD, {rate:g}": _sgd(rate) for rate in (1e-2, 1e-3, 1e-4)}
+    ways = {"Converged": "fixed"} | {f"SGD, {rate:g}": _sgd(rate) for rate in (1e-2, 1e-3, 1e-4)}
     for scale, name in encoders:
         task = sn.mnist_cifar(scale=scale, seed=seed)
-        features = encode_task(trained(task, name).encoder, task).arrays
+        features = encode_task(trained(task, name), task)
         for way, head in ways.items():
-            yield f"{name}, {scale} scale", way, TaskFeatures(task, features, head).report(task.target).to_dict()
+            yield f"{name}, {scale} scale", way, replace(features, head=head, heads={}).report(task.target).to_dict()
 
 
 def whitening(seed: int) -> Findings:

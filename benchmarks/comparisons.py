@@ -9,10 +9,10 @@ import pandas as pd
 from joblib import Parallel, delayed
 
 from benchmarks import pages
-from shiftnb.auditing.repair_methods import METHODS
 from shiftnb.devices import limited_threads
 from shiftnb.io.folders import replacing
 from shiftnb.paper.tables import mean_and_spread
+from shiftnb.repairing.methods import METHODS
 
 Cell = Mapping[str, Any]  # the arguments of one call, which are also columns of its rows
 SHOWN = {"id_accuracy": "ID", "ood_accuracy": "OOD", "worst_group": "Worst group"}

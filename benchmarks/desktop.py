@@ -10,31 +10,30 @@ from typing import Any
 
 import pandas as pd
 
-from shiftnb import records
 from shiftnb.io.folders import replacing
-from shiftnb.paper.grid import PAPER_GRID
+from shiftnb.objectives.registry import OBJECTIVES
+from shiftnb.paper.published import PAPER_GRID
 from shiftnb.sweeps.atlas import FOLDER, ROW_FILES, SEEDS
-from shiftnb.sweeps.jobs import Job
+from shiftnb.sweeps.jobs import COLUMNS, Job, Row
 from shiftnb.sweeps.plan import plan
-from shiftnb.sweeps.rows import COLUMNS, Row
 from shiftnb.sweeps.sweep import run_jobs
 
 FILE = FOLDER / f"{ROW_FILES['desktop']}.csv"
 RUN = ["dataset", "objective", "r_id", "seed", "head", "recipe"]  # the columns that tell one job's rows from another's
 
-OBJECTIVES = [*records.OBJECTIVES, "byol_whitened", "simsiam_whitened"]
+WITH_WHITENING = [*OBJECTIVES, "byol_whitened", "simsiam_whitened"]
 
 _R_OOD = PAPER_GRID["cdsprites"]["r_ood"]
 _BELOW_ONE = PAPER_GRID["cdsprites"]["r_id"][:-1]
-_SPRITES: dict[str, Any] = {"datasets": ["cdsprites"], "objectives": OBJECTIVES}
+_SPRITES: dict[str, Any] = {"datasets": ["cdsprites"], "objectives": WITH_WHITENING}
 GRIDS: dict[str | None, list[dict[str, Any]]] = {
     None: [
         _SPRITES | {"seeds": SEEDS[:1], "r_ood": _R_OOD},
         _SPRITES | {"seeds": SEEDS[1:]},
-        _SPRITES | {"seeds": SEEDS[:1], "r_ood": _R_OOD, "r_id": _BELOW_ONE, "objectives": records.OBJECTIVES},
-        {"datasets": ["mnist_cifar"], "objectives": OBJECTIVES, "seeds": SEEDS},
+        _SPRITES | {"seeds": SEEDS[:1], "r_ood": _R_OOD, "r_id": _BELOW_ONE, "objectives": OBJECTIVES},
+        {"datasets": ["mnist_cifar"], "objectives": WITH_WHITENING, "seeds": SEEDS},
     ],
-    "sgd": [{"datasets": ["cdsprites", "mnist_cifar"], "objectives": OBJECTIVES, "seeds": SEEDS}],
+    "sgd": [{"datasets": ["cdsprites", "mnist_cifar"], "objectives": WITH_WHITENING, "seeds": SEEDS}],
 }
 
 

@@ -17,6 +17,12 @@ from benchmarks.timing import Finding, python, seconds
 from shiftnb.metrics.features import encode_task
 
 
+def _read_all(model: torch.nn.Module, task: sn.Task) -> None:
+    features = encode_task(model, task)
+    for name in ("id_train", "id_test", "ood_train", "ood_test"):
+        features.rows(name)
+
+
 @contextmanager
 def jpegs(count: int, size: tuple[int, int]) -> Iterator[Path]:
     """A folder of this many files, in two domains and five classes. They are links to 500 smooth, grainy pictures."""
@@ -48,7 +54,7 @@ def file_time(count: int = 10_000) -> Iterator[Finding]:
 
     with jpegs(count, (256, 256)) as folder, warnings.catch_warnings(action="ignore"):  # that the pictures repeat
         before = bare()
-        ours = seconds(lambda: encode_task(model, sn.from_folder(folder, ood="domain 1", progress=False)))
+        ours = seconds(lambda: _read_all(model, sn.from_folder(folder, ood="domain 1", progress=False)))
         ratios = ours / np.array([before, bare()])
     what = (
         f"Checking {count:,} JPEG files of 256×256 and reading their ResNet-18 features, against its bare forward pass"

@@ -13,7 +13,7 @@ import shiftnb as sn
 from benchmarks import pages
 from benchmarks.desktop import is_ready, sharing
 from shiftnb.io.folders import replacing
-from shiftnb.records import OBJECTIVES
+from shiftnb.objectives.registry import OBJECTIVES
 from shiftnb.sweeps.jobs import Job
 from shiftnb.sweeps.plan import plan
 from shiftnb.sweeps.sweep import run_jobs

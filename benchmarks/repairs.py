@@ -10,7 +10,7 @@ import pandas as pd
 import shiftnb as sn
 from benchmarks import pages
 from benchmarks.comparisons import measure_missing, repair_table
-from shiftnb.auditing.repair_methods import METHODS
+from shiftnb.repairing.methods import METHODS
 from shiftnb.sweeps.atlas import FOLDER, SEEDS, atlas_repairs
 
 FILE, PAGE = FOLDER / "repairs.csv", pages.ROOT / "docs/repairs.md"

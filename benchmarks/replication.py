@@ -9,8 +9,8 @@ import shiftnb as sn
 from benchmarks import ablations, desktop, pages, search
 from shiftnb.paper.claims import judge
 from shiftnb.paper.tables import mean_and_spread
-from shiftnb.records import BUILT_IN
 from shiftnb.sweeps.results import at, of_target, select
+from shiftnb.training.building import BUILT_IN
 
 PAGE = pages.ROOT / "docs/claims.md"
 SYNTHETIC = ("cdsprites", "mnist_cifar")

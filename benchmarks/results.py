@@ -8,8 +8,9 @@ import pandas as pd
 import shiftnb as sn
 from benchmarks import browsers, causes, crop, pacs, pages, repairs, replication
 from benchmarks.replication import extreme
+from shiftnb.objectives.registry import OBJECTIVES
 from shiftnb.paper.tables import mean_and_spread
-from shiftnb.records import BUILT_IN, OBJECTIVES
+from shiftnb.training.building import BUILT_IN
 from shiftnb.views.diagrams.tutorials import experiment
 from shiftnb.views.style import Picture, chart, draw_level
 

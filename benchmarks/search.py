@@ -12,9 +12,11 @@ from joblib import Parallel, cpu_count, delayed
 
 import shiftnb as sn
 from benchmarks import pages
+from shiftnb.datasets.registry import DATASETS
 from shiftnb.devices import limited_threads
 from shiftnb.io.folders import replacing
-from shiftnb.records import BUILT_IN, DATASETS, Settings
+from shiftnb.records import Settings
+from shiftnb.training.building import BUILT_IN
 from shiftnb.training.recipe import Recipe
 from shiftnb.training.search import score_trial
 

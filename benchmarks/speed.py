@@ -21,11 +21,11 @@ from torch import nn
 import shiftnb as sn
 from benchmarks import files, front_page, grading, interaction, pages, peers
 from benchmarks.timing import Finding, by_turns, python, seconds
-from shiftnb.auditing.read_model import read_model
-from shiftnb.auditing.repair_methods import METHODS
+from shiftnb.datasets.registry import RECORDS
+from shiftnb.models.reader import read_model
 from shiftnb.objectives.augmentation import FULL
-from shiftnb.repairs.registry import RECORDS
-from shiftnb.training.step import Stepper, batches
+from shiftnb.repairing.methods import METHODS
+from shiftnb.training.loop import Stepper, batches
 
 RETRAINING = [record.name for record in RECORDS]
 

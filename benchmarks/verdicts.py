@@ -19,14 +19,13 @@ from numpy.typing import NDArray
 from scipy.special import ndtr, ndtri
 
 from benchmarks import pages
-from shiftnb.auditing.breakdown import by_class, scored_by
-from shiftnb.auditing.evidence import gather
-from shiftnb.auditing.head_file import default_parts
+from shiftnb.auditing.evidence import by_class, gather
 from shiftnb.auditing.verdict import HEADLINES, fallen_classes, verdict
 from shiftnb.datasets.task import Split, Task
 from shiftnb.metrics.decomposition import decompose_folds
-from shiftnb.metrics.features import TaskFeatures
+from shiftnb.metrics.features import TaskFeatures, scored_by
 from shiftnb.metrics.report import FIGURES, Scores
+from shiftnb.models.reader import Reader, ReadModel
 
 FILE, PAGE = pages.ROOT / "results/verdicts.csv", pages.ROOT / "docs/verdicts.md"
 Array = NDArray[Any]
@@ -34,6 +33,7 @@ Array = NDArray[Any]
 CAUSES = ("none", "head", "features", "label shift", "lost class", "few labels")
 ACCURACIES = (0.6, 0.8, 0.95, 0.995)
 SIZE = 0.11  # what a cause is set to cost, if it can. A trial counts toward naming it if it does cost 10 points.
+NO_NETWORK = Reader(torch.nn.Identity(), None, None)  # the features are drawn, and not read
 N_TEST, N_FEW, TEST_SETS = 1000, 30, 6
 NO_DROP = ("no_drop", "head_helps", "inconclusive", "too_little_data")
 
@@ -128,8 +128,9 @@ def draw(world: World, n: int, design: Design, domains: range, rng: np.random.Ge
 
 
 def as_line(head: Any) -> tuple[Array, float]:
-    weight, bias = default_parts(head)
-    return weight[0], bias[0]
+    scaler, logistic = head
+    weight = logistic.coef_[0] / scaler.scale_
+    return weight, logistic.intercept_[0] - weight @ scaler.mean_
 
 
 def simulated(old: World, new: World, design: Design, sizes: dict[str, int], rng: np.random.Generator) -> TaskFeatures:
@@ -142,7 +143,8 @@ def simulated(old: World, new: World, design: Design, sizes: dict[str, int], rng
     names = {"label": ("0", "1"), "domain": tuple(map(str, range(1 + design.ood_domains)))}
     about: dict[str, Any] = {name: split for name, (split, _) in drawn.items()} | {"seed": int(rng.integers(2**31))}
     task = Task(name="", scale="", target="label", shortcut="domain", class_names=names, ood_val=None, **about)
-    return TaskFeatures(scored_by(task, design.metric), {name: each for name, (_, each) in drawn.items()})
+    model = ReadModel(name="", source=None, reader=NO_NETWORK, n_features=old.means.shape[1])
+    return TaskFeatures(scored_by(task, design.metric), model, arrays={name: each for name, (_, each) in drawn.items()})
 
 
 def trial(cause: str, old: World, new: World, design: Design, seed: int) -> Counter[str]:

@@ -11,11 +11,8 @@ from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any
 
 from .auditing.audit import audit
-from .auditing.compare import compare
 from .auditing.head_file import load_head
-from .auditing.repair import Repair, repair
 from .auditing.result import Audit
-from .datasets import registry as _datasets  # noqa: F401  (the registries fill the tables of records)
 from .datasets.camelyon17 import camelyon17
 from .datasets.cdsprites import cdsprites
 from .datasets.controllable import controllable_subset
@@ -29,11 +26,10 @@ from .metrics.decomposition import decompose
 from .metrics.evaluate import evaluate
 from .metrics.report import Report
 from .models.pretrained import load_model
-from .objectives import registry as _objectives  # noqa: F401
 from .objectives.base import Objective
 from .paper.published import published
 from .paper.tables import paper_table
-from .repairs import registry as _repairs  # noqa: F401
+from .repairing.repair import Repair, compare, repair
 from .sweeps.atlas import atlas, atlas_budgets, atlas_run
 from .sweeps.sweep import sweep
 from .training.run import Run, load_run

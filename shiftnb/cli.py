@@ -29,18 +29,18 @@ import torch
 
 import shiftnb as sn
 from .auditing.result import files_for
-from .checks import check_count, check_name, check_number
+from .checks import HEADS, check_count, check_name, check_number
+from .course import FIRST, default_folder, hand_out
+from .datasets.registry import DATASETS
 from .devices import limited_threads, pick_device
-from .io.course import FIRST, default_folder, hand_out
-from .io.folders import replacing
+from .io.folders import check_replaceable, write_files
+from .io.spreadsheets import as_csv, as_text
 from .metrics.report import FIGURES, METRICS
-from .models.frozen import encoder_of
-from .paper.grid import PAPER_GRID
-from .records import DATASETS, OBJECTIVES
-from .sweeps.plan import plan
-from .sweeps.rows import LABEL_COLUMNS
+from .objectives.registry import OBJECTIVES
+from .paper.published import PAPER_GRID
+from .sweeps.jobs import LABEL_COLUMNS, TaskMaker
+from .sweeps.plan import as_function, plan, takes
 from .sweeps.sweep import run_jobs
-from .sweeps.tasks import TaskMaker, as_function, takes
 from .training.building import find_objective
 from .training.search import search
 
@@ -116,17 +116,18 @@ def tune(args: argparse.Namespace) -> None:
     check_name(f"scale for {args.dataset}:", args.scale, DATASETS[args.dataset].recipes)
     scale = {"scale": args.scale} if takes(function, "scale") else {}
     tasks = [TaskMaker(function, shift | scale | {"seed": seed})() for shift in shifts for seed in args.seeds]
+    out = args.out and check_replaceable(args.out, "table of trials")
     searches = [search(tasks, objective, args.trials, dict(args.space)) for objective in objectives]
     with ExitStack() as stack:
-        file = args.out and stack.enter_context(args.out.open("a", newline="", encoding="utf-8", buffering=1))
+        file = out and stack.enter_context(out.open("a", newline="", encoding="utf-8", buffering=1))
         for trials in searches:
             rows = []
             for row in trials:
                 print(f"{row['objective']:<11} {100 * row['validation']:5.1f}%  {row['settings']}", flush=True)
                 rows.append(row)
                 if file:
-                    header = [] if args.out.stat().st_size else [row.keys()]
-                    csv.writer(file, lineterminator="\n").writerows([*header, row.values()])
+                    header = [] if out.stat().st_size else [row.keys()]
+                    csv.writer(file, lineterminator="\n").writerows([*header, map(as_text, row.values())])
             if finished := [row for row in rows if row["validation"] >= 0]:
                 print(f"{'best':<19}", max(finished, key=lambda row: row["validation"])["settings"])
 
@@ -146,8 +147,7 @@ def sweep(args: argparse.Namespace) -> int:
     "Train and evaluate many combinations, and give one table. A second call does only what is missing."
     if not (args.datasets or args.paper):
         raise ValueError("Name a dataset, as in `shiftnb sweep cdsprites`, or pass --paper for the paper's whole grid.")
-    if args.out and (args.out.is_dir() or not os.access(args.out.parent, os.W_OK)):
-        raise ValueError(f"--out {args.out} cannot be written. Name a file in a writable folder that exists.")
+    out = args.out and check_replaceable(args.out, "table of results")
     objectives = args.objectives or [
         name for name, record in OBJECTIVES.items() if not (args.paper and record.is_control)
     ]
@@ -168,11 +168,12 @@ def sweep(args: argparse.Namespace) -> int:
         done, steps = len(table) - len(left), left["steps"].sum()
         print(f"{len(table):,} runs: {done:,} done, {len(left):,} to do, of {steps:,} steps in all.")
         return 0
-    if args.out:
-        with replacing(args.out) as draft:
-            table.to_csv(draft, index=False)
     shown = table.drop(columns=["recipe", "steps", "head", *LABEL_COLUMNS])
     print(shown.to_string(index=False, formatters=dict.fromkeys(FIGURES, "{:z.1%}".format)))
+    if out and table.attrs["failures"] and out.exists():
+        print(f"Some runs failed, so {out} is left as it was. The rows that ended are cached.", file=sys.stderr)
+    elif out and len(table):
+        write_files({out: as_csv(table).encode()})
     return 1 if table.attrs["failures"] else 0
 
 # %% ../nbs/cli.ipynb #e5bebe99
@@ -181,35 +182,49 @@ def _model(text: str, device: torch.device) -> object:
     if file.endswith(".py"):
         defined = _defined(file)
         make = defined[check_name(f"name in {file}:", name, [key for key in defined if key[0] != "_"])]
-        model = make() if callable(make) and not isinstance(make, torch.nn.Module) else make
-    else:
-        model = sn.load_run(text) if text.endswith(".safetensors") else sn.load_model(text, device=device)
-    encoder_of(model).to(device)
-    return model
+        return make() if callable(make) and not isinstance(make, torch.nn.Module) else make
+    return sn.load_run(text) if text.endswith(".safetensors") else sn.load_model(text, device=device)
+
+
+def _column(text: str) -> tuple[str, str | None]:
+    ours, equals, theirs = text.partition("=")
+    if not equals:
+        raise argparse.ArgumentTypeError(f"{text!r} is not OURS=YOURS, such as group=patient_id, or group= for none")
+    return ours, theirs or None
+
+
+def _bits(text: str) -> tuple[str, int]:
+    domain, _, count = text.rpartition("=")
+    return domain, int(count)
 
 
 def audit(args: argparse.Namespace) -> None:
     "Say whether a model's drop on a new domain lies in its head or elsewhere."
     cast(TextIOWrapper, sys.stdout).reconfigure(errors="backslashreplace")  # for names that the terminal cannot show
-    files, device = [file for out in args.out for file in files_for(out)], pick_device(args.device)
+    data, device = Path(args.data).expanduser(), pick_device(args.device)
+    files = [files_for(out, read_from=data) for out in args.out]
     settings = {"ood": args.ood, "r_id": args.r_id, "seed": args.seed}
-    data = Path(args.data).expanduser()
+    reading = {"size": args.size, "spelling": args.spelling, "bits": dict(args.bits).get("") or dict(args.bits) or None}
     pacs = args.data == "pacs" and not data.exists()
     if pacs and args.size:
         raise ValueError("PACS comes at 48 pixels. Leave --size out.")
     if not (pacs or data.exists()):
         raise FileNotFoundError(f"There is nothing at {data.absolute()}. Give a folder, a table, or 'pacs'.")
+    if (args.column or args.root) and not data.is_file():
+        raise ValueError("--column and --root are for a table. Leave them out.")
     model = _model(args.model, device)  # before the images are checked, which can take minutes
     if pacs:
         task = sn.pacs(download=args.download, **settings)
+    elif data.is_dir():
+        task = sn.from_folder(data, **settings, **reading)
     else:
-        read = sn.from_folder if data.is_dir() else sn.from_table
-        task = read(data, size=args.size, **settings)
+        task = sn.from_table(data, columns=dict(args.column), root=args.root, **settings, **reading)
     options = {name: getattr(args, name) for name in ("layer", "classes", "metric", "head", "each_domain", "controls")}
-    result = sn.audit(model, task, **options)
-    for file in files:
-        result.save(file, images=args.images)
-    print("\n".join([repr(result), *(f"Wrote {file}" for file in files)]))
+    result = sn.audit(model, task, device=device, **options)
+    print(result, flush=True)  # first, so that a failure to save does not lose it
+    for out, written in zip(args.out, files, strict=True):
+        result.save(out, images=args.images)
+        print(*(f"Wrote {file}" for file in written if file.exists()), sep="\n")
 
 # %% ../nbs/cli.ipynb #3d1df50d
 def lab(args: argparse.Namespace) -> int:
@@ -221,7 +236,7 @@ def lab(args: argparse.Namespace) -> int:
     print(f"The course is in {folder}: {counts}.", flush=True)
     if not args.open:
         return 0
-    flags = ["--ServerApp.root_dir=.", "--ContentsManager.pre_save_hook=shiftnb.io.student_copy.forget_widgets"]
+    flags = ["--ServerApp.root_dir=.", "--ContentsManager.pre_save_hook=shiftnb.course.forget_widgets"]
     server = subprocess.Popen([sys.executable, "-m", "jupyterlab", *flags, FIRST], cwd=folder)
     while True:
         with suppress(KeyboardInterrupt):
@@ -283,7 +298,7 @@ def parser() -> argparse.ArgumentParser:
     sub.add_argument("--seeds", type=int, nargs="+", help="(default: 0)")
     sub.add_argument("--scale", help="classroom (default), desktop or paper")
     sub.add_argument("--paper", action="store_true", help="the paper's whole grid; other flags narrow it")
-    sub.add_argument("--head", help="sgd, for the fixed-budget head")
+    sub.add_argument("--head", choices=HEADS, help="(default: the dataset's)")
     sub.add_argument(
         "--set", type=_setting, action="append", default=[], metavar="NAME=VALUE", help="change the recipes"
     )
@@ -298,10 +313,21 @@ def parser() -> argparse.ArgumentParser:
     sub.add_argument("--model", required=True, help="a timm or Hugging Face name, a saved run, or FILE.py:FUNCTION")
     sub.add_argument("--layer", help="the submodule whose output is the features or, as in before:fc, whose input is")
     sub.add_argument("--download", action="store_true", help="fetch PACS if it is missing")
-    sub.add_argument("--classes", nargs="+", help="a classifier's outputs, in order (default: sorted)")
+    sub.add_argument("--classes", nargs="+", help="a classifier's outputs, in order (default: its own, or found)")
     sub.add_argument("--metric", choices=METRICS, help="(default: accuracy)")
-    sub.add_argument("--head", choices=["sgd"], help="(default: logistic regression, run to convergence)")
-    sub.add_argument("--no-images", dest="images", action="store_false", help="leave the mistakes out of the page")
+    sub.add_argument("--head", choices=HEADS, help="(default: tuned)")
+    sub.add_argument(
+        "--images", action=argparse.BooleanOptionalAction, default=False, help="show some mistakes in the page"
+    )
+    sub.add_argument(
+        "--column", type=_column, action="append", default=[], metavar="OURS=YOURS",
+        help="a table's own heading, as in group=patient_id; group= says that there is none",
+    )  # fmt: skip
+    sub.add_argument("--root", help="the folder that a table's paths start from (default: its own)")
+    sub.add_argument("--spelling", choices=["merge", "exact"], help="whether names that look alike are one")
+    sub.add_argument(
+        "--bits", type=_bits, action="append", default=[], metavar="[DOMAIN=]N", help="what 16-bit images hold"
+    )
     sub.add_argument("--each-domain", action="store_true", help="also hold out each domain in turn")
     sub.add_argument("--no-controls", dest="controls", action="store_false", help="skip them, in half the time")
     sub.add_argument("--r-id", type=float, help="put a controlled shift into the ID domains")
@@ -317,6 +343,12 @@ def parser() -> argparse.ArgumentParser:
     return top
 
 
+_FLAGS = {
+    "columns": "--column OURS=YOURS",
+    **{name: f"--{name}" for name in ("root", "spelling", "bits", "classes", "layer")},
+}
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     "Run a command, and return the exit status."
     args = parser().parse_args(argv)
@@ -326,6 +358,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         return args.action(args) or 0
     except (ValueError, OSError, FloatingPointError, ImportError) as error:
         print(f"shiftnb: {error}", file=sys.stderr)
+        if flags := [flag for name, flag in _FLAGS.items() if f"{name}=" in str(error)]:
+            print(f"On the command line, that is {' or '.join(flags)}.", file=sys.stderr)
         return 2
     except KeyboardInterrupt:
         return 130

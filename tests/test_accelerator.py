@@ -9,14 +9,13 @@ import torchvision
 from torch import nn
 
 import shiftnb as sn
-from shiftnb.auditing.repair_methods import METHODS
 from shiftnb.datasets.cdsprites import sprite_task
 from shiftnb.models.decoders import Resize
 from shiftnb.models.encoders import PoolSquares
 from shiftnb.models.frozen import device_of
 from shiftnb.models.pretrained import Pretrained
-from shiftnb.training import step as stepping
-from shiftnb.training.optimizers import OPTIMIZERS
+from shiftnb.repairing.methods import METHODS
+from shiftnb.training.recipe import OPTIMIZERS
 from tools.simulated_gpu import simulated_gpu
 
 from .test_repairs import repaired

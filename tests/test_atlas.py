@@ -12,11 +12,10 @@ import shiftnb as sn
 from benchmarks.atlas import Cell, cells, make_task, measure
 from shiftnb.metrics.features import encode_task
 from shiftnb.metrics.label_budget import accuracy_with_few
-from shiftnb.records import OBJECTIVES
+from shiftnb.objectives.registry import OBJECTIVES
 from shiftnb.sweeps.atlas import FOLDER, GRID
-from shiftnb.sweeps.row_cache import short_hash
-from shiftnb.views.explorer_data import atlas_data
-from shiftnb.views.explorer_points import point_margins
+from shiftnb.sweeps.jobs import short_hash
+from shiftnb.views.explorer_data import atlas_data, point_margins
 
 WHERE = ["dataset", "objective", "r_id", "r_ood", "seed", "target"]
 SPRITES = [

@@ -19,7 +19,6 @@ from shiftnb.auditing.verdict import verdict
 from shiftnb.cli import main
 from shiftnb.metrics.intervals import Estimate
 from shiftnb.metrics.report import Scores
-from shiftnb.models.feature_extraction import FeatureExtractor
 
 from .own_data import make, write_folder
 

@@ -11,7 +11,6 @@ from torchvision.models import SwinTransformer
 from torchvision.transforms import v2
 
 import shiftnb as sn
-from shiftnb.models.feature_extraction import FeatureExtractor
 
 from .test_audit import MEANS, QUICK, Classifier, planted
 

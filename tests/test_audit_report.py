@@ -17,7 +17,7 @@ from torch import nn
 
 import shiftnb as sn
 from shiftnb.cli import main
-from shiftnb.views.names import family_for, plain
+from shiftnb.views.style import plain
 
 from .own_data import make, write_folder
 from .test_audit import MEANS, QUICK, planted

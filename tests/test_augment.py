@@ -8,9 +8,8 @@ from torch.nn import functional as F
 from torchvision.transforms.v2 import functional as tv
 
 import shiftnb as sn
-from shiftnb.models import colors
-from shiftnb.models.warps import kernel_size
 from shiftnb.objectives.augmentation import FULL, Augmentation
+from shiftnb.objectives.image_ops import kernel_size
 
 CPU = torch.device("cpu")
 

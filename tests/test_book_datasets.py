@@ -10,10 +10,10 @@ from sklearn.neighbors import KNeighborsClassifier
 
 import shiftnb as sn
 from shiftnb.datasets.fmow import CATEGORIES
+from shiftnb.datasets.splitting import assign_folds
 from shiftnb.datasets.wilds import Catalog, wilds_task
-from shiftnb.io.cross_validation import assign_folds
-from shiftnb.io.extras import import_extra
-from shiftnb.views.diagrams.camelyon17 import BY_SLIDE
+from shiftnb.io.downloads import import_extra
+from shiftnb.views.diagrams.datasets import BY_SLIDE
 from tools.book import ROOT
 
 

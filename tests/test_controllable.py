@@ -11,8 +11,7 @@ from hypothesis.extra.numpy import array_shapes, arrays
 
 import shiftnb as sn
 from shiftnb.datasets.correlation import achieved_r
-from shiftnb.io.count_tables import nearest_table
-from shiftnb.io.pairing import find_pairing, information, share_error
+from shiftnb.datasets.pairing import find_pairing, information, nearest_table, share_error
 
 TABLES = arrays(
     np.int64,

@@ -9,8 +9,7 @@ from IPython.core.interactiveshell import InteractiveShell
 
 import shiftnb as sn
 from shiftnb.cli import main
-from shiftnb.io import course
-from shiftnb.io.course import FIRST, RECORD
+from shiftnb.course import FIRST, RECORD
 
 from .test_book import ROOT, TUTORIALS, exercises_of
 

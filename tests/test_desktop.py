@@ -10,12 +10,13 @@ from playwright.sync_api import expect
 
 import shiftnb as sn
 from benchmarks import desktop, search
+from shiftnb.datasets.registry import DATASETS
 from shiftnb.datasets.task import SPLITS
 from shiftnb.models.encoders import Shrink
+from shiftnb.objectives.registry import OBJECTIVES
 from shiftnb.paper.claims import judge
-from shiftnb.records import BUILT_IN, DATASETS, OBJECTIVES
 from shiftnb.sweeps.plan import plan
-from shiftnb.training.defaults import default_recipe
+from shiftnb.training.building import BUILT_IN, default_recipe
 
 BOTH = ["cdsprites", "mnist_cifar"]
 LEARNERS = [name for name in desktop.OBJECTIVES if not BUILT_IN[name].is_control]

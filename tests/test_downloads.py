@@ -15,7 +15,7 @@ import pytest
 import torchvision
 
 import shiftnb as sn
-from shiftnb.io import downloads, mnist_cifar_files, wilds_download
+from shiftnb.io import downloads
 
 from .test_mnist_cifar import FakeCifar, write_mnist
 

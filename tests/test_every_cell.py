@@ -9,7 +9,7 @@ import torch
 
 import shiftnb as sn
 from shiftnb.datasets.task import SPLITS, Folds
-from shiftnb.records import OBJECTIVES
+from shiftnb.objectives.registry import OBJECTIVES
 
 DATASETS = ["cdsprites", "mnist_cifar", "camelyon17", "camelyon17-cs", "fmow", "fmow-cs"]
 QUICK = {

@@ -10,8 +10,7 @@ from torch import nn
 
 import shiftnb as sn
 from shiftnb.datasets.cdsprites import sprite_task
-from shiftnb.views import explorer_page
-from shiftnb.views.explorer_page import linked
+from shiftnb.views.explorer import linked
 
 from .own_data import make
 from .screens import assert_shows, from_atlas, shown

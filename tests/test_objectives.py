@@ -13,7 +13,7 @@ import shiftnb as sn
 from shiftnb.models.projectors import Whiten
 from shiftnb.objectives.base import Batch, Sizes
 from shiftnb.objectives.iwae import IWAE
-from shiftnb.records import OBJECTIVES
+from shiftnb.objectives.registry import OBJECTIVES
 
 os.environ["LIGHTLY_DID_VERSION_CHECK"] = "True"  # or importing it asks its server for updates
 from lightly.loss import NegativeCosineSimilarity, NTXentLoss

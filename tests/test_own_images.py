@@ -12,7 +12,6 @@ from PIL import Image
 
 import shiftnb as sn
 from benchmarks.pacs import sample
-from shiftnb.io import image_loading
 from shiftnb.io.on_demand import OnDemand
 
 from .own_data import SPLITS, assert_same, make, three_ways, write_folder

@@ -14,7 +14,7 @@ from packaging.utils import parse_wheel_filename
 
 import shiftnb as sn
 from benchmarks import grading
-from shiftnb.io.course import hand_out
+from shiftnb.course import hand_out
 from tools import assignments, colab, export, tasks
 
 ROOT = Path(__file__).parent.parent

@@ -8,7 +8,6 @@ from PIL import Image
 
 import shiftnb as sn
 from benchmarks.pacs import MODELS, sample
-from shiftnb.models.feature_extraction import FeatureExtractor
 
 from .conftest import lacking
 from .own_data import make, three_ways

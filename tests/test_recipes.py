@@ -9,9 +9,9 @@ import pytest
 
 import shiftnb as sn
 from shiftnb.objectives.augmentation import FULL
-from shiftnb.records import OBJECTIVES
-from shiftnb.training import paper_settings as paper
-from shiftnb.training.defaults import default_recipe
+from shiftnb.objectives.paper_settings import paper_settings as paper
+from shiftnb.objectives.registry import OBJECTIVES
+from shiftnb.training.building import default_recipe
 from shiftnb.training.search import classroom_space, draw_trials, search
 
 LEARNERS = [name for name, record in OBJECTIVES.items() if not record.is_control]

@@ -4,7 +4,7 @@ import pytest
 import torch
 from torch.distributions import Bernoulli, Normal, kl_divergence
 
-from shiftnb.exercises.autoencoders import check_best_sigma, check_linear_rate, check_log_var_gradient
+from shiftnb.exercises.objectives import check_best_sigma, check_linear_rate, check_log_var_gradient
 from shiftnb.objectives.ae import log_likelihood
 from shiftnb.objectives.iwae import iwae_bound
 from shiftnb.objectives.vae import kl_to_prior

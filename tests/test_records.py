@@ -9,7 +9,9 @@ from playwright.sync_api import expect
 import shiftnb as sn
 from shiftnb.cli import main
 from shiftnb.datasets.cdsprites import sprite_task
-from shiftnb.records import DATASETS, OBJECTIVES, SELF_SUPERVISED, DatasetRecord, ObjectiveRecord, Tuning
+from shiftnb.datasets.registry import DATASETS
+from shiftnb.objectives.registry import OBJECTIVES
+from shiftnb.records import SELF_SUPERVISED, DatasetRecord, ObjectiveRecord, Tuning
 
 from .test_results_views import legend
 

@@ -14,10 +14,9 @@ from torch.nn import functional as F
 import shiftnb as sn
 from shiftnb.datasets.cdsprites import sprite_task
 from shiftnb.metrics.attribution import occlusion
-from shiftnb.models.lasso import l1_logistic
 from shiftnb.objectives.augmentation import Augmentation
 from shiftnb.objectives.base import Batch, Sizes
-from shiftnb.repairs.dfr import dfr
+from shiftnb.repairs.dfr import dfr, l1_logistic
 from shiftnb.repairs.group_robust import GroupDRO
 from shiftnb.repairs.without_labels import adapt_batch_norm, estimate_shares
 from shiftnb.views.attribution import both_heads, head_maps

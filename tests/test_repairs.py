@@ -9,9 +9,9 @@ import torch
 from torch import nn
 
 import shiftnb as sn
-from shiftnb.auditing.repair_methods import METHODS
 from shiftnb.datasets.cdsprites import sprite_task
 from shiftnb.datasets.task import SPLITS
+from shiftnb.repairing.methods import METHODS
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*collapsed")
 

@@ -5,8 +5,7 @@ import torch
 from torch import nn
 from torch.nn import functional as F
 
-from shiftnb.exercises.byol import check_teacher_shares
-from shiftnb.exercises.simsiam import check_cosine_gradient
+from shiftnb.exercises.objectives import check_cosine_gradient, check_teacher_shares
 from shiftnb.objectives import simsiam
 from shiftnb.objectives.base import Sizes
 from shiftnb.objectives.byol import BYOL

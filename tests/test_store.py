@@ -13,9 +13,9 @@ import shiftnb as sn
 from shiftnb.datasets.cdsprites import sprite_task
 from shiftnb.datasets.task import Folds
 from shiftnb.io import tensor_file
+from shiftnb.objectives.registry import OBJECTIVES
 from shiftnb.objectives.simclr import SimCLR
-from shiftnb.records import OBJECTIVES
-from shiftnb.training.step import Stepper
+from shiftnb.training.loop import Stepper
 
 SIZES = (288, 90, 180, 180, 90)
 CHILD = f"""

@@ -14,9 +14,8 @@ from shiftnb.datasets.cdsprites import sprite_task
 from shiftnb.devices import pick_device
 from shiftnb.models.encoders import make_encoder
 from shiftnb.objectives.augmentation import FULL
+from shiftnb.objectives.registry import OBJECTIVES
 from shiftnb.objectives.simclr import SimCLR
-from shiftnb.records import OBJECTIVES
-from shiftnb.training import step as stepping
 
 LEARNERS = [name for name, record in OBJECTIVES.items() if not record.is_control]
 DEVICES = sorted({"cpu", pick_device().type})

@@ -15,7 +15,7 @@ from torch import nn
 import shiftnb as sn
 from shiftnb.datasets import wilds
 from shiftnb.datasets.task import SPLITS
-from shiftnb.io.extras import import_extra
+from shiftnb.io.downloads import import_extra
 from shiftnb.io.on_demand import prefetch
 
 from . import wilds_layouts

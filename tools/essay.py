@@ -17,8 +17,8 @@ from torch import Tensor
 
 import shiftnb as sn
 from shiftnb.datasets.cdsprites import COLORS, Sprites
+from shiftnb.objectives.registry import OBJECTIVES
 from shiftnb.paper.claims import judge
-from shiftnb.records import OBJECTIVES
 from shiftnb.sweeps.atlas import GRID, SHOWN_SEED
 from shiftnb.views.explorer_data import atlas_data, key
 from tools import essay_models

@@ -17,7 +17,7 @@ from shiftnb.datasets.task import SPLITS
 from shiftnb.metrics.features import TaskFeatures, encode_task
 from shiftnb.metrics.label_budget import few
 from shiftnb.metrics.linear_probes import L2_WEIGHT
-from shiftnb.models.heads import LinearHead
+from shiftnb.models.heads import as_module
 from shiftnb.sweeps.atlas import SHOWN_SEED
 from tools.node_packages import package
 
@@ -33,7 +33,7 @@ def task(r_id: float = 1.0) -> sn.Task:
 
 @cache
 def features(name: str) -> TaskFeatures:
-    return encode_task(sn.atlas_run(name).encoder, task())
+    return encode_task(sn.atlas_run(name), task())
 
 
 class Classifier(nn.Module):
@@ -42,7 +42,7 @@ class Classifier(nn.Module):
     def __init__(self, name: str) -> None:
         super().__init__()
         self.encoder = sn.atlas_run(name).encoder
-        self.head = LinearHead.of(features(name).fit(features(name).split("id_train", "shape")), len(SHAPES))
+        self.head = as_module(features(name).fitted("id_train", "shape"), features(name).rows("id_train"), len(SHAPES))
         self.eval()
 
     def forward(self, images: Tensor) -> tuple[Tensor, Tensor]:

@@ -15,8 +15,12 @@ from typing import Any
 import nbformat
 import psutil
 
+from shiftnb.io.folders import data_folder, replacing
+from shiftnb.io.spreadsheets import as_text
 from tools.assignments import AUTOGRADERS, SOURCES
 
+# Each submission gets empty ones, so that a file which one of them writes is not there for the next.
+PRIVATE_FOLDERS = ("HOME", "USERPROFILE", "APPDATA", "LOCALAPPDATA", "SHIFTNB_HOME", "TMPDIR", "TEMP", "TMP")
 CRASHED = "crashed, or is not a notebook of this assignment"
 
 
@@ -28,11 +32,11 @@ def _end(process: subprocess.Popen[bytes]) -> None:
     process.wait()
 
 
-def grade(submission: Path, autograder: Path, timeout: float) -> dict[str, Any]:
+def grade(submission: bytes, name: str, autograder: bytes, timeout: float) -> dict[str, Any]:
     """One row: who, how it went, the score for each question, and what the failed checks said."""
     row: dict[str, Any] = {"student": "", "status": "graded", "total": 0.0}
     try:
-        notebook = nbformat.reads(submission.read_text(encoding="utf-8-sig"), 4)
+        notebook = nbformat.reads(submission.decode("utf-8-sig"), 4)
         code = "\n".join(cell.source for cell in notebook.cells if cell.cell_type == "code")
     except (ValueError, AttributeError, TypeError, nbformat.ValidationError):
         return row | {"status": CRASHED}
@@ -42,11 +46,14 @@ def grade(submission: Path, autograder: Path, timeout: float) -> dict[str, Any]:
     if checks:  # what follows the last check is not graded, and may be slow
         del notebook.cells[checks[-1] + 1 :]
     notebook.metadata.kernelspec = {"name": "python3", "display_name": "Python 3"}  # theirs may not exist here
-    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as name:
-        work = Path(name)
-        nbformat.write(notebook, copy := work / autograder.with_suffix(".ipynb").name)
-        command: list[Any] = [sys.executable, "-m", "otter", "run", "--no-logo", "-a", autograder, "-o", work, copy]
-        env = os.environ | {"SHIFTNB_HOME": str(work / "home"), "OMP_NUM_THREADS": "1", "TMPDIR": name}
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+        work, home = Path(folder), Path(folder, "user")
+        home.mkdir()
+        nbformat.write(notebook, copy := work / f"{name}.ipynb")
+        (archive := work / f"{name}.zip").write_bytes(autograder)
+        command: list[Any] = [sys.executable, "-m", "otter", "run", "--no-logo", "-a", archive, "-o", work, copy]
+        env = {key: value for key, value in os.environ.items() if not key.startswith(("XDG_", "JUPYTER_", "IPYTHON"))}
+        env |= dict.fromkeys(PRIVATE_FOLDERS, str(home)) | {"SHIFTNB_DATA": str(data_folder()), "OMP_NUM_THREADS": "1"}
         quiet = subprocess.DEVNULL
         process = subprocess.Popen(command, cwd=work, env=env, stdin=quiet, stdout=quiet, stderr=quiet)
         try:
@@ -72,11 +79,6 @@ def grade(submission: Path, autograder: Path, timeout: float) -> dict[str, Any]:
     )
 
 
-def as_text(value: Any) -> Any:
-    """A cell that no spreadsheet will take for a formula."""
-    return f"'{value}" if isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@")) else value
-
-
 def main(argv: list[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("assignment", type=int, choices=range(1, len(SOURCES) + 1))
@@ -96,13 +98,13 @@ def main(argv: list[str] | None = None) -> None:
         parser.error(f"There is no {autograder}. Run `make assignments` first.")
     if out.exists() or not os.access(out.parent, os.W_OK):
         parser.error(f"{out} exists already, or cannot be written. Move it away, or pass --out.")
-    rows = []
-    for place in places:
-        rows.append({"file": place.as_posix()} | grade(args.folder / place, autograder, args.timeout))
+    rows, checks = [], autograder.read_bytes()
+    submissions = {place: (args.folder / place).read_bytes() for place in places}  # before any of them has run
+    for place, submission in submissions.items():
+        rows.append({"file": place.as_posix()} | grade(submission, autograder.stem, checks, args.timeout))
         print("{file}: {total:g} ({status})".format(**rows[-1]), flush=True)
-        with out.open(
-            "w", newline="", encoding="utf-8-sig"
-        ) as file:  # after each, so that an interruption loses little
+        # After each, so that an interruption loses little.
+        with replacing(out) as draft, draft.open("w", newline="", encoding="utf-8-sig") as file:
             writer = csv.DictWriter(file, list(dict.fromkeys(name for row in rows for name in row)))
             writer.writeheader()
             writer.writerows({name: as_text(value) for name, value in row.items()} for row in rows)

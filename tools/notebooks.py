@@ -25,8 +25,8 @@ PRELOADED = [
 
 
 def in_folders(*folders: str) -> list[Path]:
-    """The notebooks in these folders of nbs/, in reading order."""
-    return [path for folder in folders for path in sorted(ROOT.glob(f"nbs/{folder}/*.ipynb"))]
+    """The numbered notebooks in these folders of nbs/, in reading order."""
+    return [path for folder in folders for path in sorted(ROOT.glob(f"nbs/{folder}/[0-9]*.ipynb"))]
 
 
 def library() -> list[Path]:

@@ -14,7 +14,7 @@ import nbformat
 from nbclient import NotebookClient
 from PIL import Image
 
-from shiftnb.io.student_copy import WIDGET
+from shiftnb.course import WIDGET
 
 
 def shrunk(png: str) -> str:

@@ -14,7 +14,7 @@ from pathlib import Path
 import nbformat
 from nbclient import NotebookClient
 
-from shiftnb.io.course import course_files
+from shiftnb.course import course_files
 from shiftnb.io.folders import data_folder
 from tools.node_packages import package
 

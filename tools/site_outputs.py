@@ -14,9 +14,8 @@ import nbformat
 import numpy as np
 from PIL import Image
 
-from shiftnb.io.student_copy import WIDGET
-from shiftnb.views.explorer_page import page
-from shiftnb.views.explorer_settings import SETTINGS
+from shiftnb.course import WIDGET
+from shiftnb.views.explorer import SETTINGS, page
 from tools.site_kernel import POSITIONS
 
 _template = jinja2.Environment(autoescape=True).from_string

@@ -13,7 +13,7 @@ from typing import Any
 import nbformat
 
 import shiftnb as sn
-from shiftnb.io.student_copy import is_hidden
+from shiftnb.course import is_hidden
 from tools import essay
 from tools.colab import MARK
 from tools.site import ROOT, executed_copy, site_files

@@ -15,7 +15,7 @@ from ..checks import Count, Fraction, checked, one_of
 from .task import Task
 from .wilds import Catalog, WildsScale, wilds_task
 from ..io.folders import data_folder
-from ..io.wilds_layouts import read_camelyon17
+from ..io.wilds import read_camelyon17
 
 # %% ../../nbs/datasets/07_camelyon17.ipynb #0d4b192c
 CENTERS = tuple(f"center {number}" for number in range(5))

@@ -12,11 +12,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..cautions import caution
 from ..checks import Count, Fraction, checked
 from .correlation import achieved_r, table_at
-from ..io.count_tables import Paired, nearest_table
-from ..io.pairing import check_paired_cells, pair_columns
+from .pairing import Paired, check_paired_cells, nearest_table, pair_columns
+from ..messages import caution
 
 # %% ../../nbs/datasets/09_controllable.ipynb #74c5ae2a
 def take_from_cells(cells: NDArray[np.int64], counts: NDArray[np.int64], seed: int) -> NDArray[np.int64]:
@@ -39,8 +38,7 @@ def draw_subset(
     if not as_asked:
         caution(
             f"{what} lacks the images for r = {r:g} in some cells. The nearest subset that it can fill, with the "
-            f"same size and margins, has an achieved r of {achieved:.3f}.",
-            stacklevel=4,
+            f"same size and margins, has an achieved r of {achieved:.3f}."
         )
     return take_from_cells(cells, table.ravel(), seed), achieved
 

@@ -14,7 +14,7 @@ from ..checks import Count, Flag, Fraction, checked
 from .task import Task
 from .wilds import Catalog, WildsScale, wilds_task
 from ..io.folders import data_folder
-from ..io.wilds_layouts import read_fmow
+from ..io.wilds import read_fmow
 
 # %% ../../nbs/datasets/08_fmow.ipynb #f147318b
 PAIRING = {

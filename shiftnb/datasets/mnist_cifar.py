@@ -18,7 +18,7 @@ from ..checks import Count, Fraction, checked
 from .correlation import assign_shortcuts, correlated_task
 from .task import Scale, Split, Task
 from ..io.folders import data_folder
-from ..io.mnist_cifar_files import check_enough, load_digits, load_photos
+from ..io.small_datasets import check_enough, load_digits, load_photos
 
 # %% ../../nbs/datasets/05_mnist_cifar.ipynb #fbd4d2be
 def stack(digits: Tensor, photos: Tensor, r: float, rng: np.random.Generator) -> Split:

@@ -7,13 +7,14 @@ __all__ = ['pacs']
 
 # %% ../../nbs/datasets/11_pacs.ipynb #7e4348e9
 import os
+from dataclasses import replace
 from typing import Any
 
 from ..checks import Flag, checked
 from .task import Task
 from .your_own_images import from_arrays
 from ..io.folders import data_folder
-from ..io.pacs_file import read_pacs
+from ..io.small_datasets import read_pacs
 
 # %% ../../nbs/datasets/11_pacs.ipynb #60c10fc7
 @checked
@@ -30,4 +31,4 @@ def pacs(
     It is read from `pacs48.npz` in `root` or `SHIFTNB_DATA`. `download=True` makes that file if it is missing.
     """
     images, labels, domains = read_pacs(data_folder(root), download, ood)
-    return from_arrays(images, labels, domains, ood=ood, r_id=r_id, seed=seed, name="pacs")
+    return replace(from_arrays(images, labels, domains, ood=ood, r_id=r_id, seed=seed, name="pacs"), kind=None)

@@ -7,9 +7,11 @@ __all__ = ['Scale', 'SPLITS', 'Split', 'Folds', 'Task']
 
 # %% ../../nbs/datasets/01_task.ipynb #7f3afce3
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Annotated, Any
 
+import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
 from ..checks import one_of
@@ -24,6 +26,8 @@ class Split:
     labels: Mapping[str, Tensor]  # int64, N
     groups: Tensor | None = None  # such as patients: splitting and the bootstrap keep them whole
     strata: Tensor | None = None  # such as regions: worst-group accuracy is over these, leaving out -1
+    ids: Tensor | None = None  # the same for copies of an image, so that a run knows what it was trained on
+    files: NDArray[Any] | None = None  # each image's path
 
     def __len__(self) -> int:
         return len(self.images)
@@ -40,6 +44,8 @@ class Split:
             {name: values[rows] for name, values in self.labels.items()},
             None if self.groups is None else self.groups[rows],
             None if self.strata is None else self.strata[rows],
+            None if self.ids is None else self.ids[rows],
+            None if self.files is None else self.files[torch.arange(len(self))[rows].numpy()],
         )
 
 # %% ../../nbs/datasets/01_task.ipynb #635ac9cc
@@ -77,10 +83,11 @@ class Task:
     r_ood: float | None = None
     achieved_r_id: float | None = None  # as counted in id_train
     achieved_r_ood: float | None = None  # as counted in ood_test
-    metric: str = "accuracy"  # or "worst_group"
+    metric: str = "accuracy"  # or "balanced" or "worst_group"
     new_domains: bool = False  # the OOD domains are unseen in ID, so the shortcut cannot be evaluated
     ood_folds: Folds | None = None  # if given, ood_train and ood_test are its first fold
-    recipe: Mapping[str, Any] = field(default_factory=dict)  # settings for `train` that suit these images
+    kind: str | None = None  # "own" or "painted", for your own images
+    cautions: Sequence[str] = ()  # what was said on reading the images. An audit repeats it.
     remake: Callable[[float, float], "Task"] | None = None  # the same task at another r_id and r_ood
 
     @property

@@ -6,6 +6,7 @@
 __all__ = ['Rows', 'WildsScale', 'CLASSROOM_SIZES', 'Catalog', 'tenths', 'thinned', 'wilds_task']
 
 # %% ../../nbs/datasets/06_wilds.ipynb #9152a225
+import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated
@@ -16,12 +17,11 @@ from numpy.typing import NDArray
 
 from ..checks import one_of
 from .controllable import draw_subset, take_from_cells
+from .pairing import Paired
+from .splitting import assign_folds
 from .task import Folds, Split, Task
-from ..io.count_tables import Paired
-from ..io.cross_validation import assign_folds
-from ..io.image_cache import cached
-from ..io.on_demand import OnDemand, Source
-from ..io.wilds_layouts import check_folds, check_split_sizes
+from ..io.on_demand import OnDemand, Source, cached
+from ..io.wilds import check_folds, check_split_sizes
 
 # %% ../../nbs/datasets/06_wilds.ipynb #df19de1c
 Rows = NDArray[np.int64]
@@ -115,6 +115,7 @@ def wilds_task(catalog: Catalog, r_id: float | None, scale: str, seed: int) -> T
             {name: torch.from_numpy(values[rows]) for name, values in labels.items()},
             groups,
             strata,
+            ids=torch.from_numpy(rows + (zlib.crc32(catalog.name.encode()) << 24)),  # distinct between datasets
         )
 
     folds = Folds(split(chosen["ood"]), torch.from_numpy(fold))

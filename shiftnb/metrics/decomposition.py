@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..checks import Count, checked
-from ..io.feature_arrays import read_pairs
+from ..io.arrays import read_pairs
 from .intervals import Estimate, Outcomes, bootstrap
 from .linear_probes import Head, fit_head
 from .report import Report, Scores
@@ -45,9 +45,9 @@ class SplitFeatures:
         return self.accuracy(classes[(counts if self.shares is None else self.shares[classes]).argmax()])
 
 # %% ../../nbs/metrics/02_decomposition.ipynb #1c53a953
-def draws_for(side: str, seed: int) -> np.random.Generator:
-    "The generator for the test set of one side, 'id' or 'ood'. A figure that is counted again gets the same interval."
-    return np.random.default_rng([seed, side == "id"])
+def draws_for(split: str, seed: int) -> np.random.Generator:
+    "The generator for an ID or an OOD test set, so that a figure that is counted again gets the same interval."
+    return np.random.default_rng([seed, split.startswith("id")])
 
 
 def mean_over_folds(acc_id: Estimate, on_ood: Sequence[Estimate]) -> Scores[Estimate]:
@@ -98,8 +98,8 @@ def decompose(
 ) -> Report:
     """Split the drop in accuracy into b and s, for features from any framework.
 
-    Each split is a pair of N×D features and N labels. `head` is any scikit-learn classifier, or `"sgd"`;
-    the default is logistic regression on standardized features. `seed` seeds the head and the bootstrap.
+    Each split is a pair of N×D features and N labels. `head` is as for `evaluate`, and is `"tuned"` by default.
+    `seed` seeds the head and the bootstrap.
     """
     pairs = read_pairs({"id_train": id_train, "id_test": id_test, "ood_train": ood_train, "ood_test": ood_test})
     id_head = fit_head(head, *pairs["id_train"], seed)

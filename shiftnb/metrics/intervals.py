@@ -20,32 +20,33 @@ class Outcomes:
 
     correct: NDArray[np.bool_]
     scored: NDArray[np.bool_] | bool = True  # false for the images that this head was fitted on
-    method: str = ""  # heads that share one, such as each fold's, agree on the unseen unit
+    method: str = ""  # its name, if it is one of several of a kind, such as each fold's OOD head
 
 
-def _count(heads: Sequence[Outcomes], groups: NDArray[Any] | None, strata: NDArray[Any]) -> tuple[Any, NDArray[Any]]:
-    "A row for each unit, of (right, scored) × heads × strata, and how many units each row stands for."
+def _units(flags: NDArray[np.bool_], strata: NDArray[Any], groups: NDArray[Any] | None) -> tuple[Any, Any]:
+    "Each image's row in the table of counts, and how many units each row stands for."
+    kind = strata
+    for byte in np.packbits(flags, axis=1).T:  # single images with the same results share a row, which is quicker
+        kind = np.unique(256 * kind + byte, return_inverse=True)[1]
+    if groups is None:
+        return kind, np.bincount(kind)
+    _, group, sizes = np.unique(groups, return_inverse=True, return_counts=True)
+    is_single = sizes[group] == 1
+    row = np.unique(np.where(is_single, kind, len(kind) + group), return_inverse=True)[1]
+    return row, np.bincount(row, is_single).clip(min=1)
+
+
+def _counts(heads: Sequence[Outcomes], groups: NDArray[Any] | None, strata: NDArray[Any]) -> tuple[Any, NDArray[Any]]:
+    "A sparse table of units × (right or scored, head, stratum), and how many units each row stands for."
     from scipy import sparse
 
     scored = [head.scored & (strata >= 0) for head in heads]
     correct = [head.correct & rows for head, rows in zip(heads, scored, strict=True)]
-    flags = np.column_stack(correct + scored)
-    if groups is None:  # identical images share a row, which is exact, and quick
-        order = np.lexsort([*flags.T, strata])
-        flags, strata = flags[order], strata[order]
-        firsts = np.flatnonzero(np.r_[True, np.diff(flags, axis=0).any(axis=1) | np.diff(strata).astype(bool)])
-        flags, strata, unit, how_many = (
-            flags[firsts],
-            strata[firsts],
-            np.arange(len(firsts)),
-            np.diff(np.r_[firsts, len(order)]),
-        )
-    else:
-        unit = np.unique(groups, return_inverse=True)[1]
-        how_many = np.ones(unit.max() + 1, dtype=int)
-    n_strata, (row, flag) = max(1, strata.max() + 1), np.nonzero(flags)
-    cells = unit[row], flag * n_strata + strata[row]
-    return sparse.csr_array((np.ones(len(row)), cells), (len(how_many), 2 * len(heads) * n_strata)), how_many
+    flags, n_strata = np.column_stack(correct + scored), max(1, strata.max() + 1)
+    rows, repeats = _units(flags, strata, groups)
+    image, flag = np.nonzero(flags)
+    cells, shape = (rows[image], flag * n_strata + strata[image]), (len(repeats), flags.shape[1] * n_strata)
+    return sparse.csr_array((1 / repeats[rows[image]], cells), shape).rint(), repeats
 
 
 def resample(
@@ -56,20 +57,22 @@ def resample(
     draws: int = 2000,
 ) -> NDArray[np.float64]:
     "Accuracies, (1 + draws) × heads × strata: first on the test set itself, then on each draw. NaN if unscored."
-    counts, how_many = _count(heads, groups, np.zeros(len(heads[0].correct), dtype=int) if strata is None else strata)
-    totals = [how_many @ counts]
-    for done in range(0, draws, 200):  # a few at a time, to bound the memory. A sum of exponentials is a gamma.
-        totals.append(rng.gamma(how_many, size=(min(200, draws - done), len(how_many))) @ counts)
+    counts, repeats = _counts(heads, groups, np.zeros(len(heads[0].correct), dtype=int) if strata is None else strata)
+    totals = [repeats @ counts]
+    for done in range(0, draws, 200):  # a few at a time, to bound the memory
+        weights = rng.gamma(repeats, size=(min(200, draws - done), len(repeats)))  # a sum of exponentials is a gamma
+        totals.append(weights @ counts)
     n_correct, n_scored = np.vstack(totals).reshape(1 + draws, 2, len(heads), -1).swapaxes(0, 1)
 
-    first = heads[0]
-    disagrees = np.array([[head is not first and not (head.method and head.method == first.method)] for head in heads])
-    shape = draws, 1, n_scored.shape[-1]
+    # The pseudo-observation is as large as a typical image's unit. A coin says whether the first head gets it right.
+    _, squared_sizes = (repeats @ counts.power(2)).reshape(2, len(heads), -1)
+    shape, first = (draws, 1, n_scored.shape[-1]), heads[0]
+    like_first = np.array([head is first or head.method == first.method != "" for head in heads])
     with np.errstate(invalid="ignore"):  # 0/0 for an empty stratum
-        size = (how_many @ counts.power(2)).reshape(2, len(heads), -1)[1] / n_scored[0]  # of a typical image's unit
-        unseen = size * rng.exponential(size=shape)
-        n_correct[1:] += unseen * ((rng.random(shape) < 0.5) ^ disagrees)
-        n_scored[1:] += unseen
+        weight = squared_sizes / n_scored[0] * rng.exponential(size=shape)
+        first_is_right = rng.random(shape) < 0.5
+        n_correct[1:] += weight * (first_is_right == like_first[:, None])
+        n_scored[1:] += weight
         return np.asarray(n_correct / n_scored)
 
 # %% ../../nbs/metrics/04_intervals.ipynb #7520a2cc
@@ -85,6 +88,11 @@ class Estimate:
     def over(cls, repeats: Any) -> "Estimate":
         "The mean of a few repeats, such as seeds, with their whole range for an interval."
         return cls(float(np.mean(repeats)), np.asarray(repeats, dtype=float), coverage=100)
+
+    @classmethod
+    def between(cls, value: float, low: float, high: float) -> "Estimate":
+        "A figure whose interval is known already."
+        return cls(value, np.array([low, high]), coverage=100)
 
     @classmethod
     def mean(cls, estimates: Sequence["Estimate"]) -> "Estimate":
@@ -113,26 +121,27 @@ def as_estimates(accuracies: NDArray[np.float64]) -> list[Estimate]:
     return [Estimate(float(column[0]), column[1:]) for column in accuracies.T]
 
 # %% ../../nbs/metrics/04_intervals.ipynb #702d96ad
-def _mean(table: NDArray[np.float64], shares: NDArray[np.float64]) -> Estimate:
+def _mean_over_strata(table: NDArray[np.float64], shares: NDArray[np.float64]) -> Estimate:
     "From (1 + draws) × strata."
     shares = shares / shares.sum()
-    value, draws = np.split(table @ shares, [1])
-    pull = (draws - value).sum() / max(1, len(draws))
-    kept = np.linalg.norm(shares)  # 1/√K, if they are equal
-    return Estimate(value.item(), (draws - (1 - kept) * pull).clip(0, 1))
+    value, draws = float(table[0] @ shares), table[1:] @ shares
+    bias = draws.mean() - value if len(draws) else 0
+    noise_kept = np.linalg.norm(shares)  # 1/√K, if the shares are equal
+    return Estimate(value, (draws - (1 - noise_kept) * bias).clip(0, 1))
 
 
-def _worst(table: NDArray[np.float64]) -> Estimate:
-    "Likewise. Its upper limits hold at once for all the strata that could be the worst."
-    value, draws = float(table[0].min()), np.sort(table[1:], axis=0)
+def _worst_stratum(table: NDArray[np.float64]) -> Estimate:
+    "From (1 + draws) × strata. Its upper limits hold at once for all the strata that could be the worst."
+    value, draws = float(table[0].min()), table[1:]
     if not len(draws):
         return Estimate(value, np.empty(0))
-    lowest_limit = draws.min(axis=1)  # at each level
-    lower, upper = np.quantile(draws, 0.025, axis=0), np.quantile(lowest_limit, 0.975 ** (1 / table.shape[1]))
-    contenders = max(1, np.sum(lower <= upper))
-    levels = (table[1:].min(axis=1).argsort().argsort() + 0.5) / len(draws)  # in the draws' order, to stay paired
-    levels = np.where(levels > 0.5, levels ** (1 / contenders), levels)
-    return Estimate(value, lowest_limit[(levels * len(draws)).astype(int)])
+    lowest_quantiles = np.sort(draws, axis=0).min(axis=1)  # at each level, the lowest of the strata's quantiles
+    upper_limit = np.quantile(lowest_quantiles, 0.975 ** (1 / draws.shape[1]))
+    n_candidates = max(1, np.sum(np.quantile(draws, 0.025, axis=0) <= upper_limit))
+    ranks = draws.min(axis=1).argsort().argsort()  # each draw keeps its rank, so that differences stay paired
+    levels = (ranks + 0.5) / len(draws)
+    levels = np.where(levels > 0.5, levels ** (1 / n_candidates), levels)  # Šidák's correction, on the upper side
+    return Estimate(value, lowest_quantiles[(levels * len(draws)).astype(int)])
 
 
 def bootstrap(
@@ -149,9 +158,10 @@ def bootstrap(
     def score(table: NDArray[np.float64]) -> Estimate:
         scored = np.flatnonzero(~np.isnan(table[0]))
         if len(scored) <= 1:
-            return as_estimates(table[:, scored if len(scored) else [0]])[0]
+            (only,) = as_estimates(table[:, scored] if len(scored) else table[:, :1])  # NaN, if nothing is scored
+            return only
         if balanced:
-            return _mean(table[:, scored], np.ones(len(scored)) if shares is None else shares[scored])
-        return _worst(table[:, scored])
+            return _mean_over_strata(table[:, scored], np.ones(len(scored)) if shares is None else shares[scored])
+        return _worst_stratum(table[:, scored])
 
     return [score(table) for table in resample(heads, rng, groups, strata, draws).swapaxes(0, 1)]

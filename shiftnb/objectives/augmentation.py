@@ -16,8 +16,7 @@ from torch import Tensor
 
 from ..checks import Fraction, Size, between, check_fields
 from ..devices import full_precision
-from ..models.colors import contrast_, hue_, saturation_, solarize_
-from ..models.warps import gaussian, stretch, warp
+from .image_ops import contrast_, gaussian, hue_, saturation_, solarize_, stretch, warp
 
 # %% ../../nbs/objectives/07_augmentation.ipynb #38c81519
 Draw = dict[str, Tensor]

@@ -22,6 +22,8 @@ class Untrained(Objective):
 class Thumbnail(nn.Module):
     "An image's 16×16 averages, as 768 features."
 
+    default_head = "tuned"  # on every dataset, since these overfit under the fixed penalty
+
     def forward(self, images: Tensor) -> Tensor:
         return F.adaptive_avg_pool2d(images, 16).flatten(1)
 

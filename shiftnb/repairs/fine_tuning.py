@@ -6,31 +6,43 @@
 __all__ = ['fine_tune']
 
 # %% ../../nbs/repairs/04_fine_tuning.ipynb #2153e11f
-from copy import deepcopy
+import math
+from collections.abc import Callable
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from ..datasets.task import Split
 from ..devices import borrowed_randomness, reseed
-from ..io.on_demand import Images, prefetch
-from ..models.frozen import device_of
-from ..training.optimizers import SCHEDULES
-from ..training.recipe import Recipe
-from ..training.step import batch_indices
+from ..io.on_demand import prefetch
+from ..models.frozen import copied, device_of
 
 # %% ../../nbs/repairs/04_fine_tuning.ipynb #4b01fd40
-def fine_tune(model: nn.Module, images: Images, labels: Tensor, recipe: Recipe, seed: int = 0) -> nn.Module:
-    "A copy of a classifier, trained further on these uint8 images."
-    model = deepcopy(model).float().requires_grad_().train()
-    device, recipe = device_of(model), recipe.for_size(len(images))
-    optimizer = torch.optim.AdamW(model.parameters(), weight_decay=0)
-    batches = list(batch_indices(len(images), recipe, seed, 0, torch.device("cpu")))
+def fine_tune(
+    model: nn.Module,
+    split: Split,
+    label: str,
+    augment: Callable[[Tensor], Tensor],
+    lr: float,
+    steps: int,
+    seed: int = 0,
+    weights: Tensor | None = None,
+) -> nn.Module:
+    "A copy of a classifier, trained further on a split. `weights` make some images count for more."
+    model, device, rng = copied(model).train(), device_of(model), np.random.default_rng(seed)
+    optimizer = torch.optim.AdamW(model.parameters(), weight_decay=0, fused=True)
+    batches = [torch.from_numpy(rng.choice(len(split), min(32, len(split)), replace=False)) for _ in range(steps)]
     with borrowed_randomness(device), torch.enable_grad():
         reseed(device, seed)
-        for step, (rows, pixels) in enumerate(zip(batches, prefetch(images, batches), strict=True)):
-            optimizer.param_groups[0]["lr"] = recipe.lr * SCHEDULES[recipe.schedule](step, recipe.steps)
-            F.cross_entropy(model(recipe.augmentation(pixels.to(device))), labels[rows].to(device)).backward()
+        for step, (rows, pixels) in enumerate(zip(batches, prefetch(split.images, batches), strict=True)):
+            warm_up, cosine = (step + 1) / (0.05 * steps), (1 + math.cos(math.pi * step / steps)) / 2
+            optimizer.param_groups[0]["lr"] = lr * min(warm_up, cosine)
+            losses = F.cross_entropy(
+                model(augment(pixels.to(device))), split.labels[label][rows].to(device), reduction="none"
+            )
+            (losses if weights is None else losses * weights[rows].to(device)).mean().backward()
             optimizer.step()
             optimizer.zero_grad()
     return model.eval()

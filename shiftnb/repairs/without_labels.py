@@ -7,7 +7,6 @@ __all__ = ['estimate_shares', 'ShiftedPrior', 'shift_prior', 'batch_norms', 'ada
 
 # %% ../../nbs/repairs/01_without_labels.ipynb #31a0c7be
 import math
-from copy import deepcopy
 
 import numpy as np
 import torch
@@ -15,7 +14,7 @@ from torch import Tensor, nn
 from torch.nn.modules.batchnorm import _BatchNorm
 
 from ..io.on_demand import Images, prefetch
-from ..models.frozen import as_input, device_of
+from ..models.frozen import as_input, copied, device_of, set_to_evaluate
 
 # %% ../../nbs/repairs/01_without_labels.ipynb #3866226a
 def estimate_shares(probabilities: Tensor, old_shares: Tensor, rounds: int = 1000) -> Tensor:
@@ -58,7 +57,7 @@ def batch_norms(model: nn.Module) -> list[_BatchNorm]:
 
 def adapt_batch_norm(model: nn.Module, images: Images, seed: int = 0) -> nn.Module:
     "A copy of the model whose batch norm statistics are those of these uint8 images."
-    model = deepcopy(model).eval()  # dropout stays off
+    model = set_to_evaluate(copied(model))  # dropout stays off
     momenta = {layer: layer.momentum for layer in batch_norms(model)}
     for layer in momenta:
         layer.reset_running_stats()

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from ..checks import check_name
 from ..metrics.report import Scores
-from ..records import OBJECTIVES
+from ..objectives.registry import OBJECTIVES
 from ..training.run import Run, load_run
 
 if TYPE_CHECKING:

@@ -10,8 +10,10 @@ import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
+from ..datasets.registry import dataset_record
 from ..metrics.report import FIGURES
-from ..records import BUILT_IN, FAMILIES, dataset_record, objective_record
+from ..records import FAMILIES
+from ..training.building import BUILT_IN, objective_record
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -8,20 +8,17 @@ __all__ = ['run_jobs', 'sweep']
 # %% ../../nbs/sweeps/sweep.ipynb #d82f8ddb
 import os
 import sys
-import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from ..checks import check_count
 from ..devices import pick_device
+from ..messages import progress_bar, warn
 from ..metrics.linear_probes import Head
 from ..objectives.base import Objective
-from ..progress import progress_bar
-from .jobs import Job, Outcome
-from .plan import plan
-from .rows import COLUMNS
-from .tasks import Dataset
+from .jobs import COLUMNS, Job, Outcome
+from .plan import Dataset, plan
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -80,12 +77,10 @@ def run_jobs(jobs: Sequence[Job], executor: Any, workers: int | None, dry_run: b
     "Do what is missing of these jobs, and give the table."
     import pandas as pd
 
-    from shiftnb.io.csv_text import keeping_text
-
     rows = {job: {r_ood: place.read() for r_ood, place in job.r_oods.items()} for job in jobs}
     unfinished = [job for job in jobs if None in rows[job].values()]
     if dry_run:
-        return keeping_text(pd.DataFrame([job.columns | {"done": None not in rows[job].values()} for job in jobs]))
+        return pd.DataFrame([job.columns | {"done": None not in rows[job].values()} for job in jobs])
     missing = [
         replace(job, r_oods={r_ood: place for r_ood, place in job.r_oods.items() if rows[job][r_ood] is None})
         for job in unfinished
@@ -105,13 +100,11 @@ def run_jobs(jobs: Sequence[Job], executor: Any, workers: int | None, dry_run: b
             rows[job][r_ood] = measured = [row for row in outcome.rows if row["r_ood"] == r_ood]
             place.write(job.columns, measured)
     for note in notes:
-        warnings.warn(note, stacklevel=3)
+        warn(note)
     if failures:
-        warnings.warn(
-            f"{len(failures)} of {len(jobs)} runs failed, and have no rows:\n" + "\n".join(failures), stacklevel=3
-        )
+        warn(f"{len(failures)} of {len(jobs)} runs failed, and have no rows:\n" + "\n".join(failures))
     ordered = [row | job.columns for job in jobs for part in rows[job].values() for row in part or ()]
-    table = keeping_text(pd.DataFrame(ordered, columns=COLUMNS).astype({"r_id": float, "r_ood": float}))
+    table = pd.DataFrame(ordered, columns=COLUMNS).astype({"r_id": float, "r_ood": float})
     table.attrs["failures"] = failures
     return table
 

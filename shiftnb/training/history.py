@@ -8,7 +8,7 @@ __all__ = ['spread', 'effective_rank', 'History', 'collapse']
 # %% ../../nbs/training/history.ipynb #eeb56eb3
 import math
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 import torch
@@ -16,8 +16,7 @@ from numpy.typing import NDArray
 
 if TYPE_CHECKING:
     import pandas as pd
-
-    from shiftnb.views.style import Picture
+    from matplotlib.figure import Figure
 
 # %% ../../nbs/training/history.ipynb #f55b6178
 def spread(features: NDArray[Any]) -> float:
@@ -48,14 +47,14 @@ class History:
 
         return pd.DataFrame(self.rows)
 
-    def plot(self) -> "Picture":
+    def plot(self) -> "Figure":
         "The history, as a matplotlib figure."
-        from shiftnb.views.history import plot_history
+        from shiftnb.views.curves import plot_history
 
         return plot_history(self)
 
-    def _repr_png_(self) -> tuple[bytes, dict[str, int]]:
-        return self.plot()._repr_png_()
+    def _repr_png_(self) -> Any:
+        return cast(Any, self.plot())._repr_png_()
 
     def __repr__(self) -> str:
         return f"History({len(self.loss):,} steps, {len(self.rows)} checkpoints)"

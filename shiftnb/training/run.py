@@ -7,25 +7,25 @@ __all__ = ['Run', 'pack', 'unpack_into', 'load_run']
 
 # %% ../../nbs/training/run.ipynb #502f9627
 import os
-from collections.abc import Mapping
-from copy import deepcopy
-from dataclasses import asdict, dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 
-from ..cautions import caution
+from ..checks import as_name
+from ..datasets.registry import record_for
 from ..datasets.task import Task
-from ..datasets.your_own_images import OwnTask
 from ..devices import borrowed_randomness
+from ..io.folders import check_replaceable
 from ..io.tensor_file import read, under, write
 from ..models.encoders import make_encoder
+from ..models.frozen import copied
 from ..objectives.augmentation import Augmentation
 from ..objectives.base import Objective, Sizes
-from ..records import dataset_record
+from ..objectives.supervised import Supervised
 from .building import find_objective, is_built_in
 from .history import History
 from .recipe import Recipe
@@ -45,39 +45,50 @@ class Run:
     r_id: float | None
     data_seed: int
     own_encoder: bool
-    trained_on: Tensor | None = None  # for a user's own task, a hash of each training image
+    trained_on: Tensor | None = None  # the `ids` of its training images, if they have any
+    classes: Sequence[str] = ()  # of its task. A file need not have them.
     device: torch.device | None = None  # if `train` was given one
 
     def save(self, path: str | os.PathLike[str]) -> None:
         "Write the run to one safetensors file, which `load_run` opens."
-        write(Path(path).expanduser(), *pack(self))
+        write(check_replaceable(path, "run"), *pack(self))
 
     @property
     def encoder(self) -> nn.Module:
         "Maps N×3×H×W floats in [0, 1] to N×D features."
         return self.objective.encoder
 
-    def _seen_in_training(self, task: Task) -> int:
-        if self.trained_on is None or not isinstance(task, OwnTask):
-            return 0
-        others = np.setdiff1d(self.trained_on, task.hashes("id_train"))  # the task has warned of its own copies
-        return int(np.isin(task.hashes("id_test", "ood_test"), others).sum())
+    @property
+    def classifier(self) -> nn.Module | None:
+        "A supervised run's own last layer."
+        return self.objective.classifier if isinstance(self.objective, Supervised) else None
+
+    def check_unseen(self, task: Task, remedy: str = "") -> None:
+        "Refuse a task whose test images this run was trained on."
+        remedy = remedy or "Score it on the task that it was trained on, or train it again on this one."
+        ood = task.ood_test if task.ood_folds is None else task.ood_folds.pool
+        tested = [split.ids for split in (task.id_test, ood) if split.ids is not None]
+        is_split_again = self.dataset == task.name and self.data_seed != task.seed
+        if self.trained_on is not None and tested:
+            if seen := int(torch.isin(torch.cat(tested), self.trained_on).sum()):
+                raise ValueError(f"This run was trained on {seen:,} of this task's test images. {remedy}")
+        elif self.recipe.steps and is_split_again and not record_for(task).generated:
+            raise ValueError(
+                f"This run was trained on {task.name} with seed {self.data_seed}, and this task has seed {task.seed}, "
+                "which moves training images into the test splits. Use the same seed."
+            )
+
+    def checked_for(self, task: Task) -> "Run":
+        "This run, if it may be scored on the task. One without class names gets the task's, if it was trained for it."
+        self.check_unseen(task)
+        if self.classes:
+            return self
+        names = [as_name(each) for each in task.class_names[task.target]]
+        is_for_it = self.dataset == task.name and self.objective.n_classes == len(names)
+        return replace(self, classes=names if is_for_it else ["?"] * self.objective.n_classes)
 
     def remark_on(self, task: Task) -> str:
         "A line for a report's title, if this run was trained on another task."
-        if self.dataset == task.name and self.data_seed != task.seed and not dataset_record(task.name).generated:
-            caution(
-                f"This run was trained on {task.name} with seed {self.data_seed}, and this task has seed {task.seed}. "
-                "The seed assigns the images to the splits, so some test images may have been trained on. Use the same "
-                "seed.",
-                stacklevel=4,
-            )
-        elif seen := self._seen_in_training(task):
-            caution(
-                f"This run was trained on {seen:,} of this task's test images, which flatters it. Score it on the task "
-                "that it was trained on, or train it again on this one.",
-                stacklevel=4,
-            )
         if (self.dataset, self.scale, self.r_id) == (task.name, task.scale, task.r_id):
             return ""
         return f"\nbut trained on {self.dataset}, {self.scale} scale, r_id = {self.r_id}"
@@ -96,6 +107,7 @@ def pack(run: Run) -> tuple[dict[str, Any], dict[str, Tensor]]:
     model, history = run.objective, run.history
     sizes = asdict(Sizes(model.image_shape, model.n_features, model.n_classes, model.n_shortcuts))
     header = {name: getattr(run, name) for name in _ABOUT} | {
+        "classes": list(run.classes),
         "own_objective": not is_built_in(type(model)),
         "recipe": asdict(run.recipe),
         "sizes": {name: size for name, size in sizes.items() if size},
@@ -137,8 +149,9 @@ def load_run(
     with borrowed_randomness(torch.device("cpu")):
         if encoder is None:
             encoder = make_encoder(recipe.architecture, sizes.image_shape, recipe.width, recipe.n_features)
-        model = find_objective(objective or header["name"])[1](deepcopy(encoder).cpu(), sizes, **recipe.options)
+        model = find_objective(objective or header["name"])[1](copied(encoder).cpu(), sizes, **recipe.options)
     about: dict[str, Any] = {name: header[name] for name in _ABOUT} | {"trained_on": tensors.get("trained_on")}
+    about["classes"] = header.get("classes", ())
     run = Run(objective=model.eval(), recipe=recipe, history=History(header["history"]["title"]), **about)
     unpack_into(run, header, tensors)
     return run

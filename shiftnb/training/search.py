@@ -18,11 +18,11 @@ import numpy as np
 
 from ..checks import check_count
 from ..datasets.task import Task
+from ..messages import warn
 from ..metrics.evaluate import validation_score
 from ..objectives.base import Objective
-from .building import build, find_objective
-from .defaults import recipe_for, tuning_for
-from .paper_settings import CHOSEN, draw_paper_settings
+from ..objectives.paper_settings import CHOSEN, draw_paper_settings
+from .building import build, find_objective, recipe_for, tuning_for
 from .train import train
 
 # %% ../../nbs/training/search.ipynb #4cca80d8
@@ -82,13 +82,9 @@ def search(
     else:
         usual = {k: values for k, values in classroom_space(task.name, cls).items() if k in usable}
         plans = draw_trials({**usual, **space}, count, rng)
-    for plan in plans:
-        build(
-            cls, task, recipe_for(task, cls, **fixed | plan), task.seed, None
-        )  # refuse a bad setting before the first trial
+    for plan in plans:  # refuse a bad setting before the first trial
+        build(cls, task, recipe_for(task, cls, **fixed | plan), task.seed, None)
     if len(plans) < count:
-        warnings.warn(
-            f"{name}'s ranges have only {len(plans)} points, so it gets fewer trials. Add some.", stacklevel=2
-        )
+        warn(f"{name}'s ranges have only {len(plans)} points, so it gets fewer trials. Add some.")
     about = {"dataset": task.name, "scale": task.scale, "objective": name}
     return (about | score_trial(tasks, cls, fixed | plan) for plan in plans)

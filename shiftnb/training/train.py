@@ -6,32 +6,25 @@
 __all__ = ['tracked_steps', 'Interrupted', 'train']
 
 # %% ../../nbs/training/train.ipynb #04b4e5f3
-import warnings
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import Any
 
 import torch
 from torch import nn
 
-from ..checks import check_count, check_task
+from ..checks import as_name, check_count, check_task
 from ..datasets.task import Task
-from ..datasets.your_own_images import OwnTask
 from ..devices import pick_device
+from ..messages import warn
 from ..objectives.base import Objective
-from ..records import DATASETS
-from .building import build, find_objective, is_built_in
-from .defaults import recipe_for
+from .building import build, find_objective, is_built_in, recipe_for
 from .history import History, collapse
 from .loop import Loop, evenly
-from .recipe import Recipe
 from .run import Run
 from .store import find_entry
 
 # %% ../../nbs/training/train.ipynb #c5c06f5e
-_COLOR = {"jitter", "grayscale", "solarize"}
-
-
 def tracked_steps(track: bool | int | Iterable[int] | None, steps: int) -> set[int]:
     "The steps at which to decompose."
     if not isinstance(track, Iterable):
@@ -48,15 +41,6 @@ class Interrupted(KeyboardInterrupt):
 
     def _render_traceback_(self) -> list[str]:
         return [str(self)]
-
-
-def _warn_of_color(recipe: Recipe, given: Collection[str]) -> None:
-    if any(getattr(recipe.augmentation, name) for name in _COLOR) and not _COLOR & set(given):
-        warnings.warn(
-            "By default, supervised training on your own images changes their colors at random, which weakens any "
-            "shortcut of color. To keep them, pass jitter=0, grayscale=0, solarize=0. To agree, pass jitter=0.8.",
-            stacklevel=3,
-        )
 
 
 def train(
@@ -88,15 +72,13 @@ def train(
     name, cls = find_objective(objective)
     seed, is_named, device = check_count("seed", seed), device is not None, pick_device(device)
     recipe = recipe_for(task, cls, encoder is not None, **recipe_overrides)
-    tracked = tracked_steps(track, recipe.steps if cls.learns else 2**62)
-    if not cls.learns:
-        recipe, tracked = replace(recipe, steps=0, candidates=0), {0} if tracked else set()
+    if not cls.learns:  # a control has only its start to measure
+        recipe, track = replace(recipe, steps=0, candidates=0), bool(track)
+    tracked = tracked_steps(track, recipe.steps)
     if recipe.candidates and task.ood_val is None:
         raise ValueError(f"candidates are chosen on ood_val, which {task.name} lacks. Set candidates=0.")
     if encoder is not None and (unused := {"architecture", "width", "n_features"} & recipe_overrides.keys()):
         raise ValueError(f"{min(unused)} describes the built-in encoder, and you gave your own. Leave one of them out.")
-    if name == "supervised" and task.name not in DATASETS and recipe.steps:
-        _warn_of_color(recipe, recipe_overrides)
     model = build(cls, task, recipe, seed, encoder).to(device).train()
     if device.type == "mps":
         model.to(memory_format=torch.contiguous_format)
@@ -112,7 +94,8 @@ def train(
         data_seed=task.seed,
         own_encoder=encoder is not None,
         device=device if is_named else None,
-        trained_on=torch.from_numpy(task.hashes("id_train")) if isinstance(task, OwnTask) and recipe.steps else None,
+        trained_on=task.id_train.ids if recipe.steps else None,
+        classes=[as_name(each) for each in task.class_names[task.target]],
     )
     loop = Loop(model, task, recipe, seed, device, tracked, run.history)
     label = cache if isinstance(cache, str) else ""
@@ -130,5 +113,5 @@ def train(
     if not is_named:
         model.cpu()  # where the task's images are
     if warning := collapse(run.history, cls.uses_labels):
-        warnings.warn(f"{name}: {warning}", stacklevel=2)
+        warn(f"{name}: {warning}")
     return run

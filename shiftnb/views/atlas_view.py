@@ -14,8 +14,8 @@ import ipywidgets as widgets
 import numpy as np
 from matplotlib.axes import Axes
 
-from ..records import controls, objective_record
 from ..sweeps.atlas import SEEDS, SHOWN_SEED
+from ..training.building import objective_record
 from .explorer_data import ExplorerData, atlas_data, key, report_from
 from .sliders import Sliders, control
 from .style import Picture, draw_classes, figure
@@ -45,7 +45,7 @@ def plot_objective(objective: str, r_id: float = 1.0, dataset: str = "cdsprites"
     _draw_layout(above.subplots(1, 2), data, objective, r_id)
     title = objective_record(objective).title
     above.suptitle(f"{title} at r_id = {r_id:g}: UMAP of test features (hollow ID, filled OOD; seed {SHOWN_SEED})")
-    names = dict.fromkeys([objective, *controls()])
+    names = dict.fromkeys([objective, "untrained", "pixels"])
     for ax, name in zip(below.subplots(1, len(names), sharey=True), names, strict=True):
         report = report_from(data, name, r_id, 0.0, data["labels"][0], None)
         assert report is not None

@@ -16,33 +16,29 @@ from torch import Tensor, nn
 from ..checks import check_count, check_name, check_task
 from ..datasets.task import SPLITS, Split, Task
 from ..metrics.attribution import occlusion
-from ..metrics.features import encode_splits
-from ..metrics.linear_probes import fit_head
-from ..models.feature_extraction import feature_extractor
-from ..models.frozen import as_input, frozen, name_of
-from ..models.heads import LinearHead
-from .names import plain
-from .style import Picture, figure
+from ..metrics.features import encode, encode_task
+from ..models.heads import as_module
+from .style import Picture, figure, plain
 
 # %% ../../nbs/views/attribution.ipynb #7739a86b
 MOST_IMAGES = 16
 
 
-def both_heads(encoder: nn.Module, task: Task) -> list[LinearHead]:
-    "The ID head and the OOD head."
-    splits, n_classes = {"id_train": task.id_train, "ood_train": task.ood_train}, len(task.class_names[task.target])
+def both_heads(model: object, task: Task) -> list[nn.Module]:
+    "The ID head and the OOD head, as `evaluate` fits them."
+    features = encode_task(model, task)
     return [
-        LinearHead.of(fit_head(None, features, splits[name].labels[task.target].numpy()), n_classes)
-        for name, features in encode_splits(encoder, splits).items()
+        as_module(features.fitted(name, task.target), features.split(name, task.target).features, len(features.classes))
+        for name in ("id_train", "ood_train")
     ]
 
 
-def head_maps(encoder: nn.Module, heads: list[LinearHead], split: Split, n: int, size: int) -> tuple[Tensor, Tensor]:
+def head_maps(encoder: nn.Module, heads: list[nn.Module], split: Split, n: int, size: int) -> tuple[Tensor, Tensor]:
     "For the split's first `n` images, each head's answer, n×heads, and its map, n×heads×H×W."
     fill = split.images[:256].float().mean(dim=0)
 
     def logits(pixels: Tensor) -> Tensor:  # images × heads × classes
-        features = encoder(as_input(pixels, encoder)).float().cpu()
+        features = torch.from_numpy(encode(encoder, pixels))
         return torch.stack([head(features) for head in heads], dim=1)
 
     def explained(image: Tensor) -> tuple[Tensor, Tensor]:
@@ -55,7 +51,7 @@ def head_maps(encoder: nn.Module, heads: list[LinearHead], split: Split, n: int,
 
         return whole.argmax(dim=1), occlusion(log_odds, image, fill, size, max(1, size // 2))
 
-    with frozen(encoder):
+    with torch.no_grad():
         answers, maps = zip(*map(explained, split.images[:n].float()), strict=True)
     return torch.stack(answers), torch.stack(maps)
 
@@ -106,8 +102,9 @@ def plot_attribution(
         raise ValueError(f"window is {size} pixels. For these images, give from {max(1, shorter // 32)} to {shorter}.")
     if check_count("n_images", n_images, 1) > MOST_IMAGES:
         raise ValueError(f"n_images is {n_images}, which is past the limit of {MOST_IMAGES}. Show fewer.")
-    encoder, names = feature_extractor(model, preprocess, layer), [str(each) for each in task.class_names[task.target]]
-    answers, maps = head_maps(encoder, both_heads(encoder, task), shown, n_images, size)
+    features = encode_task(model, task, preprocess=preprocess, layer=layer)
+    answers, maps = head_maps(features.model.encoder, both_heads(features, task), shown, n_images, size)
+    names = features.classes
     labels = [names[label] for label in shown.labels[task.target][:n_images]]
     said = [[names[answer] for answer in both] for both in answers]
-    return draw_maps(shown.images[:n_images], labels, said, maps, f"{name_of(model)} on {split} of {task}")
+    return draw_maps(shown.images[:n_images], labels, said, maps, f"{features.model.name} on {split} of {task}")

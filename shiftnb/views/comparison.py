@@ -14,11 +14,10 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
-from ..auditing.repair import SCORES
-from ..auditing.repair_methods import METHODS, NOTHING
 from ..checks import check_name
-from .names import plain
-from .style import CLASS_COLORS, Picture, figure
+from ..repairing.methods import METHODS, NOTHING
+from ..repairing.repair import SCORES
+from .style import CLASS_COLORS, Picture, figure, plain
 
 # %% ../../nbs/views/comparison.ipynb #73c1e8c1
 MARKERS = dict(zip(METHODS, "ov^sDPX*hp", strict=True))

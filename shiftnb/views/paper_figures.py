@@ -19,8 +19,7 @@ from ..paper.published import published_beside
 from ..paper.tables import TABLES, not_in_the_paper
 from ..sweeps.results import at, of_target, select
 from .curves import axis_label, color_of, draw_baseline, draw_curves, draw_legend, markers_for, source_of
-from .names import plain
-from .style import Picture, figure
+from .style import Picture, figure, plain
 
 # %% ../../nbs/views/paper_figures.ipynb #7a582d8d
 def draw_published(ax: Axes, x: float, members: pd.DataFrame, y: str, marker: str = "D", color: str = "black") -> None:

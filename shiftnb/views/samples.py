@@ -18,10 +18,9 @@ from numpy.typing import NDArray
 from ..checks import check_task
 from ..datasets.correlation import count_table
 from ..datasets.task import Task
-from ..sweeps.tasks import takes
-from .names import plain
+from ..sweeps.plan import takes
 from .sliders import Sliders
-from .style import Picture, draw_row, figure
+from .style import Picture, draw_row, figure, plain
 
 # %% ../../nbs/views/samples.ipynb #6e00053c
 MOST_NAMED = 12  # rows or columns

@@ -11,8 +11,7 @@ from collections.abc import Mapping
 from matplotlib.axes import Axes
 
 from ..metrics.report import METRICS, Report
-from .names import plain
-from .style import ACCURACY_COLOR, B_COLOR, S_COLOR, Picture, figure
+from .style import ACCURACY_COLOR, B_COLOR, S_COLOR, Picture, figure, plain
 
 # %% ../../nbs/views/waterfall.ipynb #d39aa5f1
 _BARS = {
