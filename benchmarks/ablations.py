@@ -77,7 +77,9 @@ class Ablation(NamedTuple):
         return f"{self.objective}_whitened" if self.change.whitened else self.objective
 
     def recipe(self) -> Recipe:
-        recipe = default_recipe(self.dataset, "desktop", BUILT_IN[self.name()].cls).override(**self.change.settings)
+        recipe = default_recipe(DATASETS[self.dataset], "desktop", BUILT_IN[self.name()].cls).override(
+            **self.change.settings
+        )
         width, n_features = (round(self.change.wider * each) for each in (recipe.width, recipe.n_features))
         return recipe.override(steps=self.change.longer * recipe.steps, width=width, n_features=n_features)
 

@@ -29,7 +29,7 @@ from shiftnb.sweeps.plan import head_name
 from shiftnb.training.building import default_recipe
 from shiftnb.views.explorer_data import key, layout_data, point_margins, shown_features, side_data
 
-MEASUREMENT = 2  # raise it when `measure` changes, or anything that it calls, so that kept figures are not reused
+MEASUREMENT = 3  # raise it when `measure` changes, or anything that it calls, so that kept figures are not reused
 
 
 class Cell(NamedTuple):
@@ -42,7 +42,7 @@ class Cell(NamedTuple):
 
     def recipe(self) -> str:
         """A short hash of today's recipe."""
-        return short_hash(default_recipe(self.dataset, "classroom", OBJECTIVES[self.objective].cls).key())
+        return short_hash(default_recipe(DATASETS[self.dataset], "classroom", OBJECTIVES[self.objective].cls).key())
 
     def task(self, r_ood: float | None = None) -> sn.Task:
         return make_task(self.dataset, self.r_id, r_ood or 0.0, self.seed)

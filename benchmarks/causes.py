@@ -18,6 +18,7 @@ from torch import Tensor, nn
 import shiftnb as sn
 from benchmarks import pages
 from shiftnb.datasets.cdsprites import SIZES, Sprites, sprite_task
+from shiftnb.datasets.registry import DATASETS
 from shiftnb.datasets.task import SPLITS
 from shiftnb.io.on_demand import OnDemand
 from shiftnb.metrics.features import encode_task
@@ -109,7 +110,7 @@ def recipes() -> dict[str, str]:
     """For each experiment, a hash of today's classroom recipes on its dataset, by which stale rows are known."""
     classes = [record.cls for record in OBJECTIVES.values()]
     return {
-        experiment.__name__: short_hash([default_recipe(dataset, "classroom", cls).key() for cls in classes])
+        experiment.__name__: short_hash([default_recipe(DATASETS[dataset], "classroom", cls).key() for cls in classes])
         for experiment, dataset in EXPERIMENTS.items()
     }
 

@@ -22,7 +22,7 @@ def graded(submission: Path, autograder: Path) -> tuple[dict[str, Any], float]:
     """A submission's row, and the most megabytes that otter and its kernel held at once."""
     peak, others = 0, psutil.Process().children(recursive=True)
     with ThreadPoolExecutor(1) as pool:
-        row = pool.submit(grade.grade, submission, autograder, 300)
+        row = pool.submit(grade.grade, submission.read_bytes(), submission.name, autograder.read_bytes(), 300)
         while not row.done():
             with suppress(psutil.Error):
                 started = [each for each in psutil.Process().children(recursive=True) if each not in others]

@@ -42,7 +42,10 @@ def encoder(network: str, weights: str, seed: int) -> nn.Module:
     model, resize = sn.load_model(MODELS[network], device="cpu"), v2.Resize(SIDE, v2.InterpolationMode.BICUBIC)
     assert isinstance(model, Pretrained)
     normalize = v2.Normalize(**_IMAGENET)
-    model.prepare = lambda images: normalize(resize(images) / 255)
+    if MODELS[network].startswith("timm/"):
+        model.prepare = lambda images: normalize(resize(images) / 255)
+    else:
+        model.prepare = lambda images: {"pixel_values": normalize(resize(images) / 255)}
     return model if weights == "pretrained" else untrained(model, seed)
 
 

@@ -50,7 +50,7 @@ def accuracy_table(dataset: str) -> str:
             mean_and_spread(sgd.get_group(name)["acc_ood"]),
             f"{100 * paper[name]:.1f}" if name in paper else "",
         ]
-        for name in sorted(desktop.OBJECTIVES, key=lambda name: BUILT_IN[name].is_control)
+        for name in sorted(desktop.WITH_WHITENING, key=lambda name: BUILT_IN[name].is_control)
         for runs in [converged.get_group(name)]
     ]
     return pages.table(["Objective", "Trials", "`acc_id`", "b", "s", "`acc_ood`", "With SGD head", "The paper's"], rows)

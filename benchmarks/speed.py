@@ -21,13 +21,13 @@ from torch import nn
 import shiftnb as sn
 from benchmarks import files, front_page, grading, interaction, pages, peers
 from benchmarks.timing import Finding, by_turns, python, seconds
-from shiftnb.datasets.registry import RECORDS
-from shiftnb.models.reader import read_model
+from shiftnb.metrics.features import encode_task
 from shiftnb.objectives.augmentation import FULL
 from shiftnb.repairing.methods import METHODS
+from shiftnb.repairs.registry import ROBUST_OBJECTIVES
 from shiftnb.training.loop import Stepper, batches
 
-RETRAINING = [record.name for record in RECORDS]
+RETRAINING = list(ROBUST_OBJECTIVES)
 
 
 def per_step(start: Callable[[int], Iterator[Any]], steps: int = 24, skip: int = 6) -> float:
@@ -170,7 +170,7 @@ def desktop_memory() -> Iterator[Finding]:
 def repairs() -> Iterator[Finding]:
     """With their searches, on a supervised run. A new head is timed once the features are read."""
     task = sn.cdsprites(0.95)
-    model = read_model(sn.train(task, "supervised", device="cpu", progress=False), task)
+    model = encode_task(sn.train(task, "supervised", device="cpu", progress=False), task)
     model.rows("id_train"), model.rows("ood_train")
     for names, most in ((("prior_shift", "dfr", "ood_head", "pooled_head"), 10), (("lp_ft", *RETRAINING), 120)):
         for name in names:

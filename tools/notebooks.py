@@ -1,4 +1,4 @@
-"""Run notebooks as a student does, with no nbdev, each in a process of its own. Their asserts are the test."""
+"""Run notebooks, each in a process of its own. Their asserts are the test."""
 
 import argparse
 import multiprocessing
@@ -49,7 +49,8 @@ def run(path: Path, slow: bool, simulate: bool) -> str:
 
     from tools.simulated_gpu import simulated_gpu
 
-    sys.modules.update(nbdev=None, fastcore=None)  # type: ignore[call-overload]
+    if path.name[0].isdigit():  # a student has neither
+        sys.modules.update(nbdev=None, fastcore=None)  # type: ignore[call-overload]
     sys.path.insert(0, str(path.parent))
     cells = [cell.source for cell in nbformat.read(path, 4).cells if cell.cell_type == "code"]
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch, chdir(scratch), ExitStack() as stack:

@@ -53,7 +53,7 @@ def _move(tensor: Tensor, *args: Any, copy: bool = False, **kwargs: Any) -> Tens
         copy=copy or goes_there != was_there,
         memory_format=layout or torch.preserve_format,
     )
-    return _marked(result) if goes_there else result  # type: ignore[no-any-return]
+    return _marked(result) if goes_there else result
 
 
 def _check_supported(name: str, args: Any, kwargs: dict[str, Any]) -> None:

@@ -93,9 +93,9 @@ def shortcut_dataset(
 ) -> ShortcutDataset:
     """A dataset function, `f(r_id=1.0, r_ood=0.0, *, seed=0)`, whose tasks have the labels `"label"` and `"shortcut"`.
 
-    `images`, `labels` and `spelling` are as for `from_arrays`. `paint(images, values)` gets two
-    torch tensors, uint8 images of N×3×H×W and N shortcut values from 0 to `n_values` − 1, and returns the marked images. By default there is one
-    value for each class.
+    `images`, `labels` and `spelling` are as for `from_arrays`. `paint(images, values)` gets two torch tensors, uint8
+    images of N×3×H×W and N shortcut values from 0 to `n_values` − 1, and returns the marked images. By default there
+    is one value for each class.
     No image, and no copy of one, is in two splits.
     """
     pixels, codes, class_names = read_labeled(images, labels, n_values, spelling)

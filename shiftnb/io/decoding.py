@@ -18,7 +18,7 @@ from pathlib import Path
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from PIL import Image, ImageFile, ImageOps
+from PIL import Image, ImageFile, ImageOps, UnidentifiedImageError
 from PIL.ExifTags import Base
 from PIL.TiffImagePlugin import BITSPERSAMPLE, PHOTOMETRIC_INTERPRETATION, SAMPLESPERPIXEL
 from torch import Tensor
@@ -92,7 +92,7 @@ def open_image(path: Path, bits: int = 0) -> Image.Image:
             return as_rgb(image, bits)
     except Image.DecompressionBombError:
         raise ValueError(f"{path} is past the limit of {MAX_PIXELS:,} pixels. Scale it down, or cut it up.") from None
-    except Image.UnidentifiedImageError:
+    except UnidentifiedImageError:
         raise ValueError(f"{path} cannot be read as an image. Convert it to PNG or JPEG, or remove it.") from None
     except Exception as error:  # each of Pillow's formats has errors of its own
         raise ValueError(f"{path} cannot be read as an image: {error}.") from error

@@ -147,7 +147,7 @@ def _looks_like_groups(name: str, cells: list[str], columns: Mapping[str, list[s
     if _GROUP_NAMES.search(name):
         return True
     keeps_to = (np.mean([each[a] == each[b] for a, b in repeats]) for each in (columns["label"], columns["domain"]))
-    return len(first) > max(9, kinds) and len(repeats) > len(cells) / 10 and max(keeps_to) > 0.95
+    return len(first) > max(9, kinds) and len(repeats) > len(cells) / 10 and float(max(keeps_to)) > 0.95
 
 
 def read_columns(

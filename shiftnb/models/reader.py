@@ -99,7 +99,7 @@ class Reader(nn.Module):
                 given = given + self.like.new_zeros((), requires_grad=True)
         return given, named
 
-    def run(self, images: Tensor, take: Callable[[Any], Any]) -> tuple[Any, Any]:
+    def run(self, images: Tensor, take: Callable[..., Any]) -> tuple[Any, Any]:
         "What `take` makes of the layer's values, and the model's whole output."
         (given, named), taken = self.prepare(images), []
         with ExitStack() as stack:
@@ -114,7 +114,7 @@ class Reader(nn.Module):
                 else:
                     hook = layer.register_forward_hook(lambda *call: taken.append(take(call[-1])))
                 stack.enter_context(hook)
-            output = (
+            output: Any = (
                 self.network.outputs(given) if isinstance(self.network, Pretrained) else self.network(given, **named)
             )
         if self.head is not None:
@@ -488,6 +488,8 @@ def read_model(
         reader.features = _find_features(reader, trial, sample.clone())
         is_half = any(each.element_size() == 2 for each in (*network.parameters(), *trial.output.values()))
         n_features = _checked_width(reader.without_scores(), sample[:2], is_half)
+        like = reader.like
+    reader.like = like  # `frozen` puts buffers back
     largest = max([sample[0].numel(), *(math.prod(call.shape) // 8 for call in trial.calls)])
     reader.batch_size = batch_size_for(largest)
     return ReadModel(

@@ -232,7 +232,7 @@ def _start(features: TaskFeatures) -> Settings:
     is_read_plainly = reader.layer is None and reader.preprocess is None
     is_supervised_here = features.model.n_outputs and isinstance(run, Run) and run.dataset == features.task.name
     if is_supervised_here and is_read_plainly and not run.own_encoder:
-        return {name: getattr(run.recipe, name) for name in _KEPT} | vars(run.recipe.augmentation)
+        return {**{name: getattr(run.recipe, name) for name in _KEPT}, **vars(run.recipe.augmentation)}
     return {"encoder": _trainable(features, "dfr")}
 
 

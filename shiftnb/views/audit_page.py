@@ -27,7 +27,7 @@ from ..metrics.intervals import Estimate
 from ..metrics.report import METRICS, Report, Scores, percent
 from ..repairing.methods import METHODS
 from .style import B_COLOR, RHO_COLOR, Picture, figure
-from .waterfall import guess_level
+from .waterfall import guess_level, plot_reports
 
 # %% ../../nbs/views/audit_page.ipynb #cc68a19c
 def _line(name: str, cells: Iterable[str], remark: str = "") -> str:
@@ -163,7 +163,10 @@ def audit_page(findings: Findings, report: Report, task: Task | None = None, who
     "An audit as a standalone HTML page or, unless `whole`, as a piece of one. Given its task, it shows some mistakes."
     values = findings.to_dict()
     rows = [{"name": name} | row for name, row in [(findings.model, values["overall"]), *values["controls"].items()]]
-    values |= {"waterfall": _url(report.plot().png()), "curve": _url(plot_label_curve(findings).png())}
+    values |= {
+        "waterfall": _url(plot_reports({findings.model: report}).png()),
+        "curve": _url(plot_label_curve(findings).png()),
+    }
     values |= _matrices(findings.confusion) | {"gallery": _gallery(task, report) if task else [], "methods": METHODS}
     environment = jinja2.Environment(autoescape=True)
     environment.filters["percent"] = percent
