@@ -86,27 +86,34 @@ def tuned_penalty(
     features: NDArray[Any], labels: NDArray[Any], weights: NDArray[Any] | None, groups: NDArray[Any] | None, seed: int
 ) -> float:
     "The penalty with the lowest cross-entropy on held-out images, which count by their `weights`."
+    from scipy.optimize import minimize
     from scipy.special import log_softmax
-    from sklearn import config_context
-    from sklearn.linear_model import LogisticRegression
     from sklearn.preprocessing import StandardScaler
 
     classes, codes = np.unique(labels, return_inverse=True)
     rows = np.random.default_rng(seed).permutation(len(labels))[: max(2000, 10 * len(classes))]
-    x, y = StandardScaler().fit_transform(features[rows]).astype(np.float32), codes[rows]
-    w = np.ones(len(rows)) if weights is None else weights[rows]
-    fold = quick_folds(y, 3, seed, None if groups is None else groups[rows])
-    losses = np.zeros(len(PENALTIES))
-    for train in (fold != k for k in range(3)):
-        test, logistic = ~train & np.isin(y, y[train]), LogisticRegression(tol=1e-3, max_iter=50, warm_start=True)
-        if len(np.unique(y[train])) < 2:
-            continue
-        for index, penalty in enumerate(PENALTIES):
-            logistic.C = 1 / (penalty * len(rows))
-            with warnings.catch_warnings(action="ignore"), config_context(skip_parameter_validation=True):
-                logistic.fit(x[train], y[train], w[train])
-            logits = x[test] @ logistic.coef_.T + logistic.intercept_
-            logits = np.c_[0 * logits, logits] if len(logistic.classes_) == 2 else logits
-            losses[index] -= w[test] @ log_softmax(logits, axis=1)[y[test, None] == logistic.classes_]
-    best = PENALTIES[losses.argmin()] if losses.any() else 0.1  # with one image of each class, none can be held out
+    x, y = StandardScaler().fit_transform(features[rows]), codes[rows]
+    x = np.c_[x, np.ones(len(x))].astype(np.float32)  # the last weight is the intercept
+    counts = (np.ones(len(x)) if weights is None else weights[rows]) / len(x)
+    trains = quick_folds(y, 3, seed, None if groups is None else groups[rows]) != np.arange(3)[:, None]
+    tests = ~trains & [np.isin(y, y[train]) & (len(set(y[train])) > 1) for train in trains]
+    truth, shares = np.arange(len(classes))[:, None] == y, (trains * counts)[:, None].astype(np.float32)
+
+    def log_p(flat: NDArray[Any]) -> Any:  # folds × classes × images: the three heads are fitted side by side
+        return log_softmax((flat.astype(np.float32).reshape(-1, x.shape[1]) @ x.T).reshape(3, -1, len(x)), axis=1)
+
+    def loss_and_gradient(flat: NDArray[Any], penalty: float) -> tuple[float, NDArray[Any]]:
+        logs, penalized = log_p(flat), flat * (np.arange(1, len(flat) + 1) % x.shape[1] > 0)
+        errors = (shares * (np.exp(logs) - truth)).reshape(-1, len(x))
+        penalty *= 2 if len(classes) == 2 else 1  # the final head has one row of weights for two classes
+        loss = penalty / 2 * penalized @ penalized - (shares * logs * truth).sum(dtype=float)
+        return loss, (errors @ x).ravel() + penalty * penalized
+
+    flat, held_out = np.zeros(3 * len(classes) * x.shape[1]), []
+    for penalty in PENALTIES:
+        flat = minimize(loss_and_gradient, flat, (penalty,), "L-BFGS-B", True, options={"gtol": 1e-3, "maxiter": 50}).x
+        held_out.append(-(tests * counts * log_p(flat)[:, y, np.arange(len(y))]).sum())
+        if len(held_out) > 2 and held_out[-1] > held_out[-2] > held_out[-3]:
+            break
+    best = PENALTIES[np.argmin(held_out)] if tests.any() else 0.1  # with one image of each class, none is held out
     return max(L2_WEIGHT, best * len(rows) / len(labels))
