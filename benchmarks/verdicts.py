@@ -224,7 +224,7 @@ def tables(rows: pd.DataFrame) -> dict[str, str]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--trials", type=int, default=150, help="audits in each setting (default: 150)")
+    parser.add_argument("--trials", type=int, default=100, help="audits in each setting (default: 100)")
     parser.add_argument("--workers", type=int, default=-1)
     args = parser.parse_args()
     kept = pd.read_csv(FILE).query("trials >= @args.trials").to_dict("records") if FILE.exists() else []

@@ -150,6 +150,16 @@ def _looks_like_groups(name: str, cells: list[str], columns: Mapping[str, list[s
     return len(first) > max(9, kinds) and len(repeats) > len(cells) / 10 and float(max(keeps_to)) > 0.95
 
 
+def _has_formulas(path: Path) -> bool:
+    "A formula that no spreadsheet program has computed yet is read as an empty cell."
+    if path.suffix.lower() not in WORKBOOKS:
+        return False
+    from openpyxl import load_workbook
+
+    with closing(load_workbook(path, read_only=True)) as book:
+        return any(cell.data_type == "f" for sheet in book.worksheets for row in sheet.iter_rows() for cell in row)
+
+
 def read_columns(
     path: Path, names: Mapping[str, str | None] | None = None, needs_split: bool = False
 ) -> tuple[dict[str, list[str]], list[int]]:
@@ -169,10 +179,12 @@ def read_columns(
     columns = {ours: [cells[place] for cells in rows.values()] for ours, place in places.items()}
     for ours in OPTIONAL:
         if ours in columns and not any(columns[ours]):
-            raise ValueError(
-                f"The {ours} column of {path} is empty. If it holds formulas, paste their values over them. Otherwise "
-                f"pass columns={{{ours!r}: None}}."
-            )
+            if ours in required or _has_formulas(path):
+                raise ValueError(
+                    f"The {ours} column of {path} is empty. If it holds formulas, paste their values over them. "
+                    f"Otherwise pass columns={{{ours!r}: None}}."
+                )
+            del columns[ours]
     for place, name in enumerate(header):
         if place in places.values():
             continue

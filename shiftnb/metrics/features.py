@@ -119,6 +119,8 @@ class TaskFeatures:
 
     def _images(self, name: str) -> Split:
         folds = self.task.ood_folds
+        if folds and name in ("ood_train", "ood_test"):
+            return folds.pool.subset(torch.where((folds.fold == 0) == (name == "ood_train"))[0])
         return folds.pool if folds and name == "ood_pool" else cast(Split, getattr(self.task, name))
 
     def rows(self, name: str) -> NDArray[np.float32]:

@@ -250,9 +250,10 @@ def compare(
                     row |= {"settings": dict(fitted.settings), "chosen_on": fitted.chosen_on}
                     answers[len(rows)] = answers_of(fitted, features)
                 rows.append(row)
-    scores = _scores(task, list(answers.values())) if answers else []
-    for index, own_scores in zip(answers, scores, strict=True):
-        differences = {f"{name}_diff": own_scores[name] - scores[0][name] for name in COMPARED}
-        for name, each in (own_scores | differences).items():
+    for index, own in answers.items():  # each is paired with the first alone, so no other row changes its interval
+        first = next(iter(answers.values()))
+        scores = _scores(task, [first] if own is first else [first, own])
+        differences = {f"{name}_diff": scores[-1][name] - scores[0][name] for name in COMPARED}
+        for name, each in (scores[-1] | differences).items():
             rows[index] |= {name: each.value, f"{name}_low": each.low, f"{name}_high": each.high}
     return pd.DataFrame(rows, columns=COLUMNS)
