@@ -20,7 +20,7 @@ test-all: test integration tutorials  ## adds the site, paper scale, full-length
 export: .venv/dev.stamp  ## write shiftnb/ and README.md from the notebooks
 	$(BIN)/python -m tools.export
 
-changed: export  ## export, and run the notebooks that differ from the last commit
+changed: export  ## export, and run the notebooks that differ from the last commit, and their tests
 	$(FRESH) OMP_NUM_THREADS=1 $(BIN)/python -m tools.notebooks --changed
 
 integration: .venv/dev.stamp  ## what needs real data, a browser, UMAP's compiler, a model's download or more processes

@@ -9,8 +9,7 @@ import shiftnb as sn
 from benchmarks import browsers
 from shiftnb.datasets.cdsprites import sprite_task
 from shiftnb.io.folders import data_folder
-
-from . import wilds_layouts
+from tests import wilds_layouts
 
 
 def lacking(reason):

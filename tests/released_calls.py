@@ -5,6 +5,7 @@ To pin a release, run `python -m tests.released_calls FOLDER` with that release 
 
 import json
 import os
+import shutil
 import sys
 import tempfile
 from pathlib import Path
@@ -15,8 +16,7 @@ from sklearn.linear_model import LogisticRegression
 from torch import nn
 
 import shiftnb as sn
-
-from . import wilds_layouts
+from tests import wilds_layouts
 
 TINY = {"steps": 3, "width": 2, "n_features": 4, "device": "cpu", "progress": False}
 MEANS = nn.Sequential(nn.AdaptiveAvgPool2d(1), nn.Flatten())
@@ -84,7 +84,7 @@ def interrupted(progress):
 def audit():
     classifier = nn.Sequential(own_encoder(), nn.Linear(2, 2))
     classifier[1].load_state_dict({"weight": torch.tensor([[-1.0, 0], [1, 0]]), "bias": torch.tensor([0.1, -0.1])})
-    return sn.audit(classifier, task(), layer="before:0.1", each_domain=True, progress=False)
+    return sn.audit(classifier, task(), layer="before:0.1", head="fixed", each_domain=True, progress=False)
 
 
 def write(folder):
@@ -97,8 +97,8 @@ def write(folder):
     (folder / "losses.json").write_text(json.dumps(losses, indent=1) + "\n")
     for file in ("audit.json", "head.safetensors"):
         audit().save(folder / file)
-    for cached in (folder / "home/images").iterdir():
-        cached.unlink()
+    for cache in ("images", "results"):
+        shutil.rmtree(folder / "home" / cache)
     try:
         interrupted(stop_halfway)
     except KeyboardInterrupt:

@@ -8,10 +8,10 @@ import pytest
 from IPython.core.interactiveshell import InteractiveShell
 
 import shiftnb as sn
+from shiftnb import course
 from shiftnb.cli import main
 from shiftnb.course import FIRST, RECORD
-
-from .test_book import ROOT, TUTORIALS, exercises_of
+from tests.exercises.test_book import ROOT, TUTORIALS, exercises_of
 
 FOLD = "<details><summary>Were you right?</summary>"
 
@@ -95,9 +95,8 @@ def test_an_upgrade_brings_what_is_new_and_keeps_what_was_edited(release, tmp_pa
     assert (later["edited"], later["edited-new"], later["edited-new-new"]) == ("mine", "mine too", "3")
 
 
-def test_a_folder_from_the_first_release_is_brought_up_to_date(release, tmp_path):
+def test_a_folder_with_no_record_of_its_files_loses_nothing(release, tmp_path):
     (docs := tmp_path / "course/docs").mkdir(parents=True)
-    (docs / "reading.md").write_bytes((ROOT / "tests/released/d8dbc9e/reading.md").read_bytes())
     (docs / "glossary.md").write_text("mine")
     assert release(reading="2", glossary="2") == {"reading": "2", "glossary": "mine", "glossary-new": "2"}
 

@@ -13,9 +13,8 @@ import pytest
 
 from benchmarks import grading
 from shiftnb.io.folders import data_folder
+from tests.conftest import lacking
 from tools import assignments, colab
-
-from .conftest import lacking
 
 pytestmark = pytest.mark.slow
 ROOT = Path(__file__).parent.parent

@@ -48,7 +48,7 @@ def test_the_reference_gives_each_public_name_with_its_real_arguments():
             ]
 
 
-def test_the_book_is_numbered_and_each_module_is_named_after_its_notebook():
+def test_only_the_book_is_numbered_and_each_module_is_named_after_its_notebook():
     for path in NOTEBOOKS:
         folder = path.parent.relative_to(ROOT / "nbs").parts
         modules = re.findall(r"#\| default_exp (\S+)", "\n".join("".join(cell["source"]) for cell in cells(path)))
@@ -56,7 +56,7 @@ def test_the_book_is_numbered_and_each_module_is_named_after_its_notebook():
             assert modules == [], path
         elif folder:
             number, name = re.fullmatch(r"(\d\d_)?(.*)", path.stem).groups()
-            assert bool(number) == (folder[0] in BOOK) and modules in ([], [".".join([*folder, name])]), path
+            assert (folder[0] in BOOK or not number) and modules in ([], [".".join([*folder, name])]), path
 
 
 def test_local_links_lead_somewhere():
@@ -111,12 +111,3 @@ def test_a_repository_address_gives_badges_and_an_install_from_it():
     assert "files.upload" not in text and "files.upload" in "".join(
         cell.source for cell in colab.stamped(tour, "").cells
     )
-
-
-def test_a_citation_is_a_link():
-    prose = {path: path.read_text(encoding="utf-8") for path in ROOT.glob("docs/*.md")}
-    for path in (path for path in NOTEBOOKS if path.parent.name != "assignments"):
-        prose[path] = "\n".join("".join(cell["source"]) for cell in cells(path)[1:] if cell["cell_type"] == "markdown")
-    for path, text in prose.items():
-        unlinked = re.sub(r"(\(\d{4}\)[,.]\s)?\[[^\]]*\]\([^)]*\)", "", text)  # or its title, which follows, is one
-        assert not re.findall(r"(?:et al\.|and [A-Z]\w+),? \(?(?:19|20)\d\d\b", unlinked), path

@@ -12,8 +12,7 @@ from shiftnb.datasets.cdsprites import sprite_task
 from shiftnb.datasets.registry import DATASETS
 from shiftnb.objectives.registry import OBJECTIVES
 from shiftnb.records import SELF_SUPERVISED, DatasetRecord, ObjectiveRecord, Tuning
-
-from .test_results_views import legend
+from tests.views.test_results_views import legend
 
 
 def tiles(r_id=1.0, r_ood=0.0, *, seed=0):
@@ -31,7 +30,7 @@ class Spread(sn.Objective):
 @pytest.fixture(autouse=True)
 def two_records(monkeypatch):
     dataset = DatasetRecord("tiles", tiles, "Bath tiles", {"shape": 3, "color": 3}, {"classroom": {"steps": 3}})
-    tuned = {"tiles": Tuning({"lr": 0.004, "floor": 2.0})}
+    tuned = {("tiles", "classroom"): Tuning({"lr": 0.004, "floor": 2.0})}
     monkeypatch.setitem(DATASETS, "tiles", dataset)
     monkeypatch.setitem(OBJECTIVES, "spread", ObjectiveRecord("spread", Spread, "Spread out", SELF_SUPERVISED, tuned))
 

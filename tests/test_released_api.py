@@ -14,9 +14,8 @@ from sklearn.neighbors import KNeighborsClassifier
 
 import shiftnb as sn
 from shiftnb.cli import main
-
-from . import released_calls as calls
-from .own_data import assert_same, make, write_folder, write_table
+from tests import released_calls as calls
+from tests.own_data import assert_same, make, write_folder, write_table
 
 FIGURES = ["acc_id", "acc_ood", "acc_ood_id_head", "rho", "b", "s"]
 SPLITS = ["id_train", "id_test", "ood_train", "ood_test", "ood_val"]
@@ -78,7 +77,7 @@ def test_objectives_keep_their_modules():
     classes = {
         "base": "Objective Batch Sizes", "supervised": "Supervised", "ae": "AE log_likelihood",
         "vae": "VAE kl_to_prior", "beta_vae": "BetaVAE", "iwae": "IWAE iwae_bound", "simclr": "SimCLR nt_xent",
-        "byol": "BYOL momentum_at", "simsiam": "SimSiam twin_loss", "controls": "Untrained Pixels Thumbnail",
+        "byol": "BYOL momentum_at", "simsiam": "SimSiam", "controls": "Untrained Pixels Thumbnail",
     }  # fmt: skip
     for module, names in classes.items():
         assert set(names.split()) <= vars(import_module(f"shiftnb.objectives.{module}")).keys()

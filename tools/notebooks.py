@@ -42,6 +42,14 @@ def changed() -> list[Path]:
     return [ROOT / name for name in names.splitlines() if name.endswith(".ipynb") and (ROOT / name).exists()]
 
 
+def tests_for(paths: list[Path]) -> list[Path]:
+    """The folder or the file of tests/ that is named like each notebook's folder, or like the notebook."""
+    places = (path.relative_to(ROOT / "nbs").with_suffix("").parts[0] for path in paths)
+    return sorted(
+        {each for name in places for each in (ROOT / "tests" / name, ROOT / f"tests/test_{name}.py") if each.exists()}
+    )
+
+
 def run(path: Path, slow: bool, simulate: bool) -> str:
     """The notebook's first error, or nothing."""
     from IPython.core.interactiveshell import InteractiveShell
@@ -76,7 +84,9 @@ def report(path: Path, slow: bool, simulate: bool) -> bool:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("paths", nargs="*", type=Path, help="(default: all but the course)")
-    parser.add_argument("--changed", action="store_true", help="those that differ from the last commit")
+    parser.add_argument(
+        "--changed", action="store_true", help="those that differ from the last commit, and their tests"
+    )
     parser.add_argument("--lessons", action="store_true", help="the book and the course, whole")
     parser.add_argument("--slow", action="store_true", help="run the cells that are marked slow too")
     parser.add_argument("--simulated-gpu", action="store_true", help="fail on a device mismatch, with no GPU at hand")
@@ -90,6 +100,8 @@ def main() -> None:
     with ProcessPoolExecutor(args.workers, context, max_tasks_per_child=1) as pool:
         passed = list(pool.map(partial(report, slow=args.slow or args.lessons, simulate=args.simulated_gpu), paths))
     print(f"notebooks: {sum(passed)} passed, {len(passed) - sum(passed)} failed")
+    if args.changed and (tests := tests_for(paths)):
+        passed.append(subprocess.call([sys.executable, "-m", "pytest", "-q", "-n", "2", *tests], cwd=ROOT) in (0, 5))
     sys.exit(not all(passed))
 
 

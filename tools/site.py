@@ -20,6 +20,7 @@ from tools.node_packages import package
 
 ROOT = Path(__file__).parent.parent
 SITE, EXECUTED = ROOT / "_docs", ROOT / "build/executed"
+REAL_IMAGES = "SHIFTNB_SITE_REAL_IMAGES"  # how Quarto's pre-render step learns of --real-images
 PRELUDE = f"import sys\nsys.path.append({str(ROOT)!r})\nfrom tools import site_kernel\nsite_kernel.start(get_ipython())"
 
 
@@ -58,7 +59,9 @@ def execute(path: Path) -> None:
 
 
 def main() -> None:
-    argparse.ArgumentParser(description=__doc__).parse_args()
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--real-images", action="store_true", help="show other people's images; read their licenses")
+    os.environ[REAL_IMAGES] = "1" if parser.parse_args().real_images else ""
     if shutil.which("quarto") is None:
         raise SystemExit("The site needs Quarto on PATH: see https://quarto.org, or conda-forge's package quarto.")
     package("onnxruntime-web")  # if it cannot be had, say so before the notebooks run

@@ -2,6 +2,7 @@
 
 import ast
 import inspect
+import os
 import re
 import shutil
 from functools import cache
@@ -14,9 +15,10 @@ import nbformat
 
 import shiftnb as sn
 from shiftnb.course import is_hidden
+from shiftnb.datasets.registry import DATASETS
 from tools import essay
 from tools.colab import MARK
-from tools.site import ROOT, executed_copy, site_files
+from tools.site import REAL_IMAGES, ROOT, executed_copy, site_files
 from tools.site_outputs import Outputs, markdown
 
 SOURCE = ROOT / "_proc"
@@ -64,6 +66,12 @@ def front_matter(cell: Any, place: Path) -> Any:
     return nbformat.v4.new_raw_cell(f"---\ntitle: |\n  {title[2:]}\nsubtitle: |\n  {subtitle}\norder: {order}\n---")
 
 
+def may_show_images(cells: list[Any]) -> bool:
+    """Whether the builder asked for other people's images, or this code names no dataset of theirs."""
+    theirs = "|".join(name for name, record in DATASETS.items() if not record.generated)
+    return bool(os.environ.get(REAL_IMAGES)) or not any(re.search(theirs, cell.source) for cell in cells)
+
+
 def as_page(path: Path) -> None:
     """Write the notebook's prose with the outputs of its run or, if there is none, with those saved in it."""
     ran = executed_copy(path) if executed_copy(path).exists() else path
@@ -71,9 +79,12 @@ def as_page(path: Path) -> None:
     widgets = run.metadata.get("widgets", {}).get("application/vnd.jupyter.widget-state+json", {}).get("state", {})
     cells, executed = ([cell for cell in each.cells if cell.cell_type == "code"] for each in (notebook, run))
     for cell, done in zip(cells, executed, strict=True):
-        cell.outputs = [] if re.search(BLANK_EXERCISE, cell.source) else Outputs(SOURCE, place, widgets)(done.outputs)
-        if "#| hide_output" in cell.source and ran == path:
+        if "#| hide_output" in cell.source and (ran == path or not may_show_images(cells)):
             cell.outputs = [markdown("*Run the notebook to see this.*")]
+        else:
+            is_blank = re.search(BLANK_EXERCISE, cell.source)
+            cell.outputs = [] if is_blank else Outputs(SOURCE, place, widgets)(done.outputs)
+    for cell in cells:
         cell.source = "" if is_hidden(cell) else re.sub(r"(?m)^#\|.*\n?", "", cell.source)
     notebook.cells = [cell for cell in notebook.cells if cell.source and not cell.source.startswith(MARK)]
     fold_set_up(notebook.cells)
@@ -104,7 +115,7 @@ def api_page() -> str:
 def write_explorer(file: Path) -> None:
     explorer = sn.explore(dataset="mnist_cifar")  # which draws its pictures, if the data is here
     explorer.dataset = "cdsprites"
-    explorer.save(file)
+    explorer.save(file, images=bool(os.environ.get(REAL_IMAGES)))
     file.write_text(file.read_text(encoding="utf-8").replace("<header>", f"<header>{WAY_BACK}", 1), encoding="utf-8")
 
 

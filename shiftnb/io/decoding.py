@@ -31,12 +31,11 @@ from ..messages import progress_bar
 MAX_PIXELS = 120_000_000
 
 
-def check_transparency(alpha: NDArray[np.uint8], colors: NDArray[np.uint8]) -> None:
-    "Refuse a fourth channel that is mostly neither clear nor opaque, or that hides the whole picture."
-    if np.count_nonzero(alpha % 255) > alpha.size / 2 or (
-        np.mean(alpha == 0) > 0.99 and np.ptp(colors[alpha == 0], axis=0).any()
-    ):
-        raise ValueError("the fourth channel does not look like transparency, and may be a band such as infrared")
+def check_transparency(alpha: NDArray[np.uint8], colors: NDArray[np.uint8], may_have_bands: bool = True) -> None:
+    "Refuse a fourth channel that is mostly neither clear nor opaque, or that hides a picture."
+    hides = np.mean(alpha == 0) > (0.5 if may_have_bands else 0.99) and np.ptp(colors[alpha == 0], axis=0).any()
+    if hides or np.count_nonzero(alpha % 255) > alpha.size / 2:
+        raise ValueError("the fourth channel may be a band such as infrared, and not transparency. Convert it to RGB")
 
 
 def check_depth(pixels: NDArray[np.uint8]) -> None:
@@ -75,7 +74,7 @@ def as_rgb(image: Image.Image, bits: int = 0) -> Image.Image:
         image = Image.fromarray((values * (255 / top)).round().astype(np.uint8))
     if image.has_transparency_data:
         pixels = np.asarray(image := image.convert("RGBA"))
-        check_transparency(pixels[..., 3], pixels[..., :3])
+        check_transparency(pixels[..., 3], pixels[..., :3], may_have_bands=bool(tags))
         image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image)
     rgb = image.convert("RGB")
     if is_deep and not bits:

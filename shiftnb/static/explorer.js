@@ -28,7 +28,7 @@ function footnote(view) {
 function dataNote({ data }, side) {
   const [target, shortcut] = data.labels.map(spaced);
   const pictures = side?.sheet ? "The pictures are test images of the same kind."
-    : `The pictures are not shipped. They show in a notebook, once sn.${data.name}() has fetched them.`;
+    : "This page has no pictures of them. They show in a notebook that has the data.";
   return `The numbers count training images, by ${target} (rows) and ${shortcut} (columns). ${side ? pictures : ""}`;
 }
 
