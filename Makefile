@@ -56,11 +56,12 @@ desktop: .venv/dev.stamp  ## the paper's tables and figures on its own tasks; ab
 repairs: .venv/dev.stamp  ## every repair on classroom CdSprites; about one core-hour, and it resumes
 	OMP_NUM_THREADS=1 $(BIN)/python -m benchmarks.repairs
 
-causes: .venv/dev.stamp  ## the experiments on the claims page
+causes: .venv/dev.stamp  ## the experiments on the claims page, and the one on the head's penalty
 	OMP_NUM_THREADS=1 $(BIN)/python -m benchmarks.causes
 	OMP_NUM_THREADS=1 $(BIN)/python -m benchmarks.ablations
+	OMP_NUM_THREADS=1 $(BIN)/python -m benchmarks.heads
 
-pacs: .venv/dev.stamp  ## the case study; about one core-hour, and it resumes
+pacs: .venv/dev.stamp  ## the case study; about 15 core-minutes, and it resumes
 	OMP_NUM_THREADS=1 $(BIN)/python -m benchmarks.pacs
 
 results: .venv/dev.stamp  ## write the docs' tables and pictures from the atlas and results/
@@ -70,5 +71,5 @@ search: .venv/dev.stamp  ## the trials behind the desktop recipes, and the paper
 	OMP_NUM_THREADS=1 $(BIN)/python -m benchmarks.search --again
 	OMP_NUM_THREADS=1 $(BIN)/python -m benchmarks.crop
 
-verdicts: .venv/dev.stamp  ## the audit on simulated shifts; about 40 core-minutes, and it resumes
+verdicts: .venv/dev.stamp  ## the audit on simulated shifts; about 30 core-minutes, and it resumes
 	OMP_NUM_THREADS=1 $(BIN)/python -m benchmarks.verdicts

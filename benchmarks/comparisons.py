@@ -41,7 +41,7 @@ def repair_table(rows: pd.DataFrame) -> str:
     """A line for each repair of one model, as the mean over seeds, with how many of them show a change."""
     lines = []
     for repair, seeds in rows.groupby("repair", sort=False):
-        about = [METHODS[repair].title, METHODS[repair].needs]
+        about = [METHODS[repair].title]
         if seeds["ood_accuracy"].isna().any():
             lines.append([*about, "", "", "", seeds["reason"].dropna().iloc[0].partition(". ")[0]])
             continue
@@ -51,4 +51,4 @@ def repair_table(rows: pd.DataFrame) -> str:
         }
         change = ", ".join(f"{word} on {count}" for word, count in counts.items() if count) or "no change shown"
         lines.append([*about, *(mean_and_spread(seeds[name]) for name in SHOWN), change * (repair != "none")])
-    return pages.table(["Repair", "Needs", *SHOWN.values(), "OOD against no repair, by seed"], lines)
+    return pages.table(["Repair", *SHOWN.values(), "OOD against no repair, by seed"], lines)

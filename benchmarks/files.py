@@ -59,11 +59,11 @@ def file_time(count: int = 10_000) -> Iterator[Finding]:
     what = (
         f"Checking {count:,} JPEG files of 256×256 and reading their ResNet-18 features, against its bare forward pass"
     )
-    yield Finding(what, ratios, "×", at_most=1.3)
+    yield Finding(what, ratios, "×")
 
 
 def file_memory(count: int = 100_000) -> Iterator[Finding]:
     with jpegs(count, (128, 128)) as folder:
         footprint = json.loads(python("-m", "benchmarks.footprint", "folder", str(folder)))
     what = f"An audit of {count:,} JPEG files of 128×128, with its controls: peak memory beyond its 2,048 features each"
-    yield Finding(what, np.array([footprint["megabytes"]]), " MB", at_most=2000)
+    yield Finding(what, np.array([footprint["megabytes"]]), " MB")

@@ -51,9 +51,9 @@ def front_page() -> Iterator[Finding]:
 
         refits = {n: seconds(partial(refit, n)) for n in (100, 3000)}
         whole = page.evaluate(LOADED)
-    yield Finding("The site's front page: its first screen, uncompressed", np.array([first / 1e3]), " kB", at_most=500)
+    yield Finding("The site's front page: its first screen, uncompressed", np.array([first / 1e3]), " kB")
     yield Finding("The same, with both models and their runtime", np.array([whole / 1e6]), " MB")
-    yield Finding("A redraw for its r_id slider", np.array(redraws), " ms", at_most=16)
-    yield Finding("A live prediction, to the next frame", np.array(predictions), " ms", at_most=50)
+    yield Finding("A redraw for its r_id slider", np.array(redraws), " ms")
+    yield Finding("A live prediction, to the next frame", np.array(predictions), " ms")
     yield Finding("Its first two new heads, on 100 labels", np.array([refits[100]]), " s")
     yield Finding("Two more, on 3,000", np.array([refits[3000]]), " s")

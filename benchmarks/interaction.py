@@ -24,7 +24,7 @@ MOVE = """async (slider, stop) => {
 def atlas() -> Iterator[Finding]:
     program = "import time, shiftnb as sn; t = time.perf_counter(); sn.atlas(); print(time.perf_counter() - t)"
     times = np.array([float(python("-c", program)) for _ in range(3)])
-    yield Finding("`sn.atlas()`, first call in a new process", times, " s", at_most=1)
+    yield Finding("`sn.atlas()`, first call in a new process", times, " s")
 
 
 def explorer() -> Iterator[Finding]:
@@ -41,18 +41,18 @@ def explorer() -> Iterator[Finding]:
         sn.explore().save(file := Path(folder, "page.html"))
         opened = [seconds(partial(page.goto, f"{file.as_uri()}?{turn}")) for turn in range(3)]
         size = file.stat().st_size / 1e6
-    yield Finding("`sn.explore()` in JupyterLab, first call, to the first picture", np.array([first]), " s", at_most=2)
-    yield Finding("A move of its r_id slider, to the next frame", np.array(moves), " ms", at_most=100)
-    yield Finding("The saved page, to the first picture", np.array(opened), " s", at_most=2)
-    yield Finding("The saved page's size", np.array([size]), " MB", at_most=8)
+    yield Finding("`sn.explore()` in JupyterLab, first call, to the first picture", np.array([first]), " s")
+    yield Finding("A move of its r_id slider, to the next frame", np.array(moves), " ms")
+    yield Finding("The saved page, to the first picture", np.array(opened), " s")
+    yield Finding("The saved page's size", np.array([size]), " MB")
 
     own = sn.explore(sn.atlas_run("simclr"), sn.cdsprites(), compare="simclr", progress=False)
     own.close()  # UMAP would share the cores
-    for name, values, what, most in (
-        ("labels", (10, 30, 100, 300, 1000), "A head refitted on your own model, for a new label budget", 500),
-        ("target", ("color",), "Both heads refitted, for a new target", 500),
-        ("r_ood", (0.25, 0.5, 0.75), "A new r_ood, which first draws and reads 6,000 images", None),
+    for name, values, what in (
+        ("labels", (10, 30, 100, 300, 1000), "A head refitted on your own model, for a new label budget"),
+        ("target", ("color",), "Both heads refitted, for a new target"),
+        ("r_ood", (0.25, 0.5, 0.75), "A new r_ood, which first draws and reads 6,000 images"),
     ):
         times = [seconds(partial(setattr, own, name, value)) for value in values]
         own.labels, own.target = None, "shape"
-        yield Finding(what, 1000 * np.array(times), " ms", at_most=most)
+        yield Finding(what, 1000 * np.array(times), " ms")

@@ -23,8 +23,7 @@ from shiftnb.sweeps.atlas import SEEDS
 FILE, PAGE = pages.ROOT / "results/pacs.csv", pages.ROOT / "docs/pacs.md"
 MODELS = {"ResNet-18": "timm/resnet18.a1_in1k", "DINOv2": "facebook/dinov2-small"}
 OOD, PER_CELL, SIDE, FULL_SIDE = "sketch", 80, 112, 224
-REPAIRS = ["none", "prior_shift", "adabn", "dfr", "ood_head", "pooled_head", "lp_ft"]
-LP_FT = {"steps": 20, "rates": (0, 3e-5, 3e-4)}  # what a CPU allows
+REPAIRS = ["none", "prior_shift", "adabn", "dfr", "ood_head", "pooled_head"]
 _IMAGENET = {"mean": (0.485, 0.456, 0.406), "std": (0.229, 0.224, 0.225)}  # which both models were trained with
 
 
@@ -54,9 +53,9 @@ def measure(side: int, seed: int, network: str, weights: str) -> pd.DataFrame:
     name = f"{network}, {weights}"
     if side == FULL_SIDE:
         model = sn.load_model(MODELS[network], device="cpu")
-        return sn.compare({name: model}, task, repairs=["none", "ood_head", "pooled_head"], seed=seed, progress=False)
+        return sn.compare({name: model}, task, seed=seed, progress=False)
     models = {name: encoder(network, weights, seed)}
-    return sn.compare(models, task, repairs=REPAIRS, seed=seed, settings={"lp_ft": LP_FT}, progress=False)
+    return sn.compare(models, task, repairs=REPAIRS, seed=seed, progress=False)
 
 
 def tables() -> dict[str, str]:
@@ -68,7 +67,8 @@ def tables() -> dict[str, str]:
         before, after, refitted = old["id_accuracy"], old["ood_accuracy"], new["ood_accuracy"]
         scores = before, after, refitted, refitted - after, before - refitted
         lines.append([name, side, *map(mean_and_spread, scores)])
-        parts[f"{name}, {side}"] = repair_table(own)
+        if side == SIDE and name == "ResNet-18, pretrained":
+            parts["repairs"] = repair_table(own)
     header = ["Features", "Pixels", "`acc_id`", "`acc_ood_id_head`", "`acc_ood`", "b", "s"]
     return parts | {"overall": pages.table(header, lines)}
 

@@ -10,6 +10,7 @@ import pandas as pd
 import shiftnb as sn
 from benchmarks import pages
 from benchmarks.comparisons import measure_missing, repair_table
+from shiftnb.paper.tables import mean_and_spread
 from shiftnb.repairing.methods import METHODS
 from shiftnb.sweeps.atlas import FOLDER, SEEDS, atlas_repairs
 
@@ -39,7 +40,12 @@ def main_rows(model: str = "supervised") -> pd.DataFrame:
 
 def tables() -> dict[str, str]:
     """The page's computed parts, by the name of their marker."""
-    return {name: repair_table(main_rows(name)) for name in ("supervised", "untrained")}
+    control = main_rows("untrained").groupby("repair")["ood_accuracy"].apply(mean_and_spread)
+    return {
+        "supervised": repair_table(main_rows()),
+        "untrained": f"The same network, never trained, reaches {control['dfr']} with DFR, and {control['ood_head']} "
+        "with the OOD head.",
+    }
 
 
 if __name__ == "__main__":

@@ -6,9 +6,8 @@ from pathlib import Path
 import pandas as pd
 
 import shiftnb as sn
-from benchmarks import browsers, causes, crop, pacs, pages, repairs, replication
+from benchmarks import browsers, causes, crop, desktop, heads, pacs, pages, paper_scale, repairs, replication, verdicts
 from benchmarks.replication import extreme
-from shiftnb.objectives.registry import OBJECTIVES
 from shiftnb.paper.tables import mean_and_spread
 from shiftnb.training.building import BUILT_IN
 from shiftnb.views.diagrams.tutorials import experiment
@@ -18,18 +17,24 @@ DOCS = pages.ROOT / "docs"
 
 
 def accuracy_table(dataset: str) -> str:
-    ours, paper = extreme(sn.atlas(), dataset), extreme(sn.published(), dataset)["acc_ood"].mean()
-    rows = [
-        [
-            f"{name}, whitened" if f"{name}_whitened" in BUILT_IN else name,
-            *(f"{100 * runs[each].mean():z.1f}" for each in ("acc_id", "acc_ood_id_head", "b", "s")),
-            f"**{mean_and_spread(runs['acc_ood'])}**",
-            f"{100 * paper[name]:.1f}" if name in paper else "",
-        ]
-        for name in OBJECTIVES
-        for runs in [ours.get_group(name)]
-    ]
-    return pages.table(["Objective", "`acc_id`", "`acc_ood_id_head`", "b", "s", "`acc_ood`", "The paper's"], rows)
+    """`acc_ood` for each objective, at each scale and with each head."""
+    at_paper_scale = pd.read_csv(paper_scale.FILE).query("seed < 2")  # the third seed has only its control
+    tables = {
+        "Classroom": sn.atlas(),
+        "Desktop": sn.atlas(scale="desktop"),
+        "Desktop, SGD head": sn.atlas(scale="desktop", head="sgd"),
+        "Paper scale": at_paper_scale.query("head == 'default'"),
+        "Paper scale, its head": at_paper_scale.query("head == 'paper'"),
+        "Published": sn.published(),
+    }
+    columns = {title: dict(extreme(each, dataset)["acc_ood"].apply(mean_and_spread)) for title, each in tables.items()}
+    unwhitened = pd.read_csv(causes.FILE).query("experiment == 'whitening' and column == 'As published'")
+    for name, runs in unwhitened.groupby("row"):
+        columns["Classroom"][f"{name}_whitened"] = columns["Classroom"][name]
+        columns["Classroom"][name] = mean_and_spread(runs["acc_ood"]) if dataset == "cdsprites" else ""
+    names = sorted(desktop.WITH_WHITENING, key=lambda name: BUILT_IN[name].is_control)
+    rows = ([BUILT_IN[name].title, *(each.get(name, "") for each in columns.values())] for name in names)
+    return pages.table(["Objective", *columns], rows)
 
 
 def headline_rows() -> str:
@@ -59,12 +64,12 @@ def computed() -> dict[Path, dict[str, str]]:
         "heads": cause_table("heads", "Encoder"),
     }
     return {
-        pages.PAGE: {name: accuracy_table(name) for name in ("cdsprites", "mnist_cifar")}
-        | {"whitening": cause_table("whitening", "Objective")},
+        pages.PAGE: {name: accuracy_table(name) for name in ("cdsprites", "mnist_cifar")} | {"heads": heads.table()},
         replication.PAGE: replication.parts() | experiments,
         DOCS / "paper.md": {"crop": crop.table()},
         repairs.PAGE: repairs.tables(),
         pacs.PAGE: pacs.tables(),
+        verdicts.PAGE: verdicts.tables(pd.read_csv(verdicts.FILE)),
     }
 
 

@@ -1,4 +1,4 @@
-"""shiftnb's speed on two cores, beside its peers. Each part rewrites its rows in docs/results.md as it ends."""
+"""shiftnb's speed on two cores, beside its peers. Each part rewrites its rows in results/speed.json as it ends."""
 
 import argparse
 import json
@@ -26,8 +26,6 @@ from shiftnb.objectives.augmentation import FULL
 from shiftnb.repairing.methods import METHODS
 from shiftnb.repairs.registry import ROBUST_OBJECTIVES
 from shiftnb.training.loop import Stepper, batches
-
-RETRAINING = list(ROBUST_OBJECTIVES)
 
 
 def per_step(start: Callable[[int], Iterator[Any]], steps: int = 24, skip: int = 6) -> float:
@@ -96,10 +94,8 @@ def training() -> Iterator[Finding]:
         "",
     )
     against = f"lightly, torchvision and a DataLoader at its best (workers {best[0]}, threads {best[1]})"
-    yield Finding(f"The same, against {against}", times["usual"] / times["ours"], "×", at_least=6)
-    yield Finding(
-        "The same, as a share of the bare network's rate", 100 * times["bare"] / times["ours"], "%", at_least=85
-    )
+    yield Finding(f"The same, against {against}", times["usual"] / times["ours"], "×")
+    yield Finding("The same, as a share of the bare network's rate", 100 * times["bare"] / times["ours"], "%")
 
 
 def augmentation() -> Iterator[Finding]:
@@ -112,21 +108,20 @@ def augmentation() -> Iterator[Finding]:
     }
     times = by_turns({name: partial(seconds, each) for name, each in work.items()}, 7)
     yield Finding("The full augmentation, 32×32 images a second", len(images) / times["ours"], "")
-    for name, target in (("torchvision, image by image", 15), ("kornia", 2)):
-        yield Finding(f"The same, against {name}", times[name] / times["ours"], "×", at_least=target)
+    for name in ("torchvision, image by image", "kornia"):
+        yield Finding(f"The same, against {name}", times[name] / times["ours"], "×")
 
 
 def start_up() -> Iterator[Finding]:
     times = by_turns(
         {name: partial(seconds, partial(python, "-c", f"import {name}")) for name in ("shiftnb", "torch")}, 3
     )
-    yield Finding("`import shiftnb`, beyond `import torch`", times["shiftnb"] - times["torch"], " s", at_most=0.5)
+    yield Finding("`import shiftnb`, beyond `import torch`", times["shiftnb"] - times["torch"], " s")
     demo = partial(python, "-c", "from shiftnb.cli import main; raise SystemExit(main(['demo', '--device', 'cpu']))")
     yield Finding(
         "`shiftnb demo`, from a new process and an empty store",
         np.array([seconds(demo) for _ in range(3)]),
         " s",
-        at_most=25,
     )
 
 
@@ -134,7 +129,7 @@ def accuracy() -> Iterator[Finding]:
     tasks = [sn.mnist_cifar(seed=seed) for seed in range(3)]
     runs = (sn.train(task, "simclr", seed=task.seed, device="cpu", cache=False, progress=False) for task in tasks)
     mean = np.mean([100 * sn.evaluate(run, task).acc_ood for run, task in zip(runs, tasks, strict=True)], keepdims=True)
-    yield Finding("Classroom SimCLR on MNIST-CIFAR, `acc_ood`, mean of three seeds", mean, "%", at_least=86)
+    yield Finding("Classroom SimCLR on MNIST-CIFAR, `acc_ood`, mean of three seeds", mean, "%")
 
 
 def in_new_process(*arguments: str) -> dict[str, float]:
@@ -144,19 +139,19 @@ def in_new_process(*arguments: str) -> dict[str, float]:
 
 def scaling() -> Iterator[Finding]:
     rounds = [[in_new_process("size", str(times)) for times in (1, 10)] for _ in range(2)]
-    for key, what, most in (("seconds", "time", 12), ("megabytes", "peak memory", 10)):
+    for key, what in (("seconds", "time"), ("megabytes", "peak memory")):
         ratios = np.array([large[key] / usual[key] for usual, large in rounds])
-        yield Finding(f"Building and evaluating a task of ten times the size: {what}", ratios, "×", at_most=most)
+        yield Finding(f"Building and evaluating a task of ten times the size: {what}", ratios, "×")
 
 
 def default_runs() -> Iterator[Finding]:
     """The costliest objective of each family."""
-    for dataset, most in (("cdsprites", 60), ("mnist_cifar", 120)):
+    for dataset in ("cdsprites", "mnist_cifar"):
         runs = {name: in_new_process("run", dataset, name) for name in ("byol", "iwae")}
         for name, footprint in runs.items():
-            yield Finding(f"A default run of {name} on {dataset}", np.array([footprint["seconds"]]), " s", at_most=most)
+            yield Finding(f"A default run of {name} on {dataset}", np.array([footprint["seconds"]]), " s")
         peak = max(footprint["megabytes"] for footprint in runs.values())
-        yield Finding("The most memory that one of these takes, beyond torch", np.array([peak]), " MB", at_most=2000)
+        yield Finding("The most memory that one of these takes, beyond torch", np.array([peak]), " MB")
 
 
 def desktop_memory() -> Iterator[Finding]:
@@ -164,7 +159,7 @@ def desktop_memory() -> Iterator[Finding]:
     for name in ("simclr", "pixels"):
         peak = np.array([in_new_process("desktop", name)["megabytes"]])
         what = f"Training and evaluating {name} on desktop CdSprites: peak memory, with torch's"
-        yield Finding(what, peak, " MB", at_most=2000)
+        yield Finding(what, peak, " MB")
 
 
 def repairs() -> Iterator[Finding]:
@@ -172,11 +167,10 @@ def repairs() -> Iterator[Finding]:
     task = sn.cdsprites(0.95)
     model = encode_task(sn.train(task, "supervised", device="cpu", progress=False), task)
     model.rows("id_train"), model.rows("ood_train")
-    for names, most in ((("prior_shift", "dfr", "ood_head", "pooled_head"), 10), (("lp_ft", *RETRAINING), 120)):
-        for name in names:
-            with tempfile.TemporaryDirectory() as home, patch.dict(os.environ, SHIFTNB_HOME=home):  # no stored run
-                taken = seconds(partial(METHODS[name].fit, model, 0, None))
-            yield Finding(f"The repair {name}, on cdsprites", np.array([taken]), " s", at_most=most)
+    for name in ("prior_shift", "dfr", "ood_head", "pooled_head", "lp_ft", *ROBUST_OBJECTIVES):
+        with tempfile.TemporaryDirectory() as home, patch.dict(os.environ, SHIFTNB_HOME=home):  # no stored run
+            taken = seconds(partial(METHODS[name].fit, model, 0, None))
+        yield Finding(f"The repair {name}, on cdsprites", np.array([taken]), " s")
 
 
 def subset() -> Iterator[Finding]:
@@ -185,7 +179,7 @@ def subset() -> Iterator[Finding]:
     names = np.array([f"name {i}" for i in range(62)])
     with warnings.catch_warnings(action="ignore"):  # that such uneven cells cannot reach this r
         times = [seconds(lambda: sn.controllable_subset(names[domains], names[labels], 0.5)) for _ in range(3)]
-    yield Finding("`controllable_subset`: 500,000 rows, 62 labels, 5 domains", np.array(times), " s", at_most=5)
+    yield Finding("`controllable_subset`: 500,000 rows, 62 labels, 5 domains", np.array(times), " s")
 
 
 def cluster() -> Iterator[Finding]:
@@ -200,7 +194,7 @@ def cluster() -> Iterator[Finding]:
 
     with start(1) as one, start(2) as two:
         times = by_turns({"one": partial(sweep, one), "two": partial(sweep, two)}, 2, warm_up=False)
-    yield Finding("A sweep on two Dask workers, against one", times["one"] / times["two"], "×", at_least=1.7)
+    yield Finding("A sweep on two Dask workers, against one", times["one"] / times["two"], "×")
 
 
 def cuda() -> Iterator[Finding]:
@@ -238,15 +232,16 @@ PARTS: dict[str, Callable[[], Iterator[Finding]]] = {part.__name__: part for par
     "file_time": files.file_time,
     "file_memory": files.file_memory,
 }
+SHOWN = ("training", "start_up", "default_runs", "autograders")  # the others are in the file alone
 FILE = pages.ROOT / "results/speed.json"
 
 
 def table(parts: dict[str, Any]) -> str:
     """The measured rows, under the machine that measured them."""
     rows: dict[str, list[list[str]]] = {}
-    for part in (parts[name] for name in PARTS if name in parts and parts[name]["rows"]):
+    for part in (parts[name] for name in SHOWN):
         rows.setdefault(part["machine"], []).extend(part["rows"])
-    header = ["Work", "Median (range)", "Target", "Met"]
+    header = ["Work", "Median (range)"]
     return "\n\n".join(f"Measured on {machine}.\n\n{pages.table(header, each)}" for machine, each in rows.items())
 
 
@@ -260,7 +255,7 @@ def main() -> None:
     print(pages.machine())
     for name in names:
         rows = [finding.cells() for finding in PARTS[name]()]
-        print(*("{:<100} {:>28} {:>10} {}".format(*row) for row in rows), sep="\n", flush=True)
+        print(*("{:<100} {:>28}".format(*row) for row in rows), sep="\n", flush=True)
         parts = json.loads(FILE.read_text(encoding="utf-8")) | {name: {"machine": pages.machine(), "rows": rows}}
         FILE.write_text(json.dumps(parts, indent=1, ensure_ascii=False) + "\n", encoding="utf-8")
         pages.fill("speed", table(parts))

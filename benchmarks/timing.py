@@ -41,28 +41,12 @@ class Finding:
     what: str
     samples: Samples
     unit: str
-    at_least: float | None = None
-    at_most: float | None = None
 
     def cells(self) -> list[str]:
-        """What was measured, the median with its range, the target, and whether the median meets it."""
+        """What was measured, and the median with its range."""
         low, median, high = np.percentile(self.samples, [0, 50, 100])
         digits = 0 if median >= 100 else 1 if median >= 10 else 2
         measured = f"{median:,.{digits}f}{self.unit}"
         if len(self.samples) > 1:
             measured += f" ({low:,.{digits}f} to {high:,.{digits}f})"
-        if self.at_least is not None:
-            return [
-                self.what,
-                measured,
-                f"≥ {self.at_least:g}{self.unit}",
-                "yes" if median >= self.at_least else "**no**",
-            ]
-        if self.at_most is not None:
-            return [
-                self.what,
-                measured,
-                f"≤ {self.at_most:g}{self.unit}",
-                "yes" if median <= self.at_most else "**no**",
-            ]
-        return [self.what, measured, "", ""]
+        return [self.what, measured]

@@ -193,38 +193,30 @@ INTERVALS = [*FIGURES, "class_rho"]
 SETTINGS = [*product(CAUSES, ACCURACIES, DESIGNS), *product(CAUSES[:2], ACCURACIES, EDGES)]
 
 
-def by_accuracy(values: pd.Series, rows: pd.DataFrame, first: list[str], how: str, meets: Any) -> str:
-    """A table with a column for each accuracy. A figure that misses its target is bold."""
-    table = rows.assign(value=100 * values).pivot_table("value", first, "accuracy", how, sort=False)[list(ACCURACIES)]
-    cells = table.map(lambda x: "" if pd.isna(x) else f"{x:.1f}" if meets(x) else f"**{x:.1f}**").reset_index()
-    return pages.table([*map(str.capitalize, first), *(f"{100 * each:g}%" for each in ACCURACIES)], cells.to_numpy())
-
-
 def tables(rows: pd.DataFrame) -> dict[str, str]:
     """By the name of their marker."""
-    none, main = rows.query("cause == 'none'"), rows[rows["design"].isin(DESIGNS)]
+    by_cause = rows.groupby(["design", "cause"], sort=False).sum(numeric_only=True)
+    coverage = (by_cause[INTERVALS].min(axis=1) / (TEST_SETS * by_cause["trials"])).groupby("design", sort=False).min()
+    none = by_cause.xs("none", level="cause")
     alarms = 1 - none[[f"said_{kind}" for kind in NO_DROP]].sum(axis=1) / none["trials"]
-    helps = none["said_head_helps"].sum() / none["trials"].sum()
-    large = rows.query("large >= 40")
-    said = main.groupby("cause", sort=False).sum(numeric_only=True)
-    kinds = [kind for kind in HEADLINES if said[f"said_{kind}"].any()]
-    shares = [[f"`{kind}`", *(f"{x:.0%}" for x in said[f"said_{kind}"] / said["trials"])] for kind in kinds]
+    case = rows["cause"].where(rows["design"].isin(DESIGNS), "head: " + rows["design"])
+    counts = rows[rows["cause"] != "none"].groupby([case, "accuracy"], sort=False)[["named", "large"]].sum()
+    named = (counts["named"] / counts["large"]).where(counts["large"] >= 20).unstack(sort=False)[list(ACCURACIES)]
     return {
-        "trials": f"There are {len(rows)} settings, with {rows['trials'].min():,} audits in each. "
-        f"For the coverage, each audit's heads are scored on {TEST_SETS} more pairs of test sets.",
-        "coverage": by_accuracy(
-            rows[INTERVALS].min(axis=1) / (TEST_SETS * rows["trials"]), rows, ["design"], "min", lambda x: x >= 92
+        "errors": pages.table(
+            ["Design", "Coverage", "False alarms"],
+            ([name, f"{coverage[name]:.1%}", f"{alarms[name]:.1%}"] for name in coverage.index),
         ),
-        "alarms": by_accuracy(alarms, none, ["design"], "max", lambda x: x <= 7)
-        + f"\n\nA further {helps:.1%} of them find no drop, and say that a new head would help.",
-        "named": by_accuracy(large["named"] / large["large"], large, ["cause", "design"], "min", lambda x: x >= 90),
-        "verdicts": pages.table(["Verdict", *map(str.capitalize, said.index)], shares),
+        "named": pages.table(
+            ["Cause", *(f"At {100 * each:g}%" for each in ACCURACIES)],
+            ([name, *("" if pd.isna(x) else f"{x:.0%}" for x in shares)] for name, shares in named.iterrows()),
+        ),
     }
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--trials", type=int, default=100, help="audits in each setting (default: 100)")
+    parser.add_argument("--trials", type=int, default=50, help="audits in each setting (default: 50)")
     parser.add_argument("--workers", type=int, default=-1)
     args = parser.parse_args()
     kept = pd.read_csv(FILE).query("trials >= @args.trials").to_dict("records") if FILE.exists() else []

@@ -26,7 +26,7 @@ import sys, shiftnb as sn
 from shiftnb.datasets.cdsprites import sprite_task
 assert not {"sklearn", "scipy", "pandas", "matplotlib", "torchvision"} & sys.modules.keys()
 task = sprite_task([90] * 5, 1.0, 0.0, "classroom", 0)
-print(sn.evaluate(sn.train(task, "simclr", steps=2), task))
+print(sn.evaluate(sn.train(task, "simclr", steps=2), task), sn.atlas())
 assert not {"umap", "ipywidgets", "anywidget", "wilds", "dask", "nbdev", "fastcore", "matplotlib"} & sys.modules.keys()
 """
     subprocess.run([sys.executable, "-c", program], check=True)

@@ -1,7 +1,5 @@
 """The shipped atlas: whole, current, and what the code would give again."""
 
-import subprocess
-import sys
 from itertools import product
 
 import numpy as np
@@ -74,8 +72,14 @@ def test_its_rows_are_a_sweeps():
     assert np.allclose(shipped.select_dtypes("number"), swept.select_dtypes("number"), atol=0.005)
 
 
-@pytest.mark.parametrize("objective", [name for name, record in OBJECTIVES.items() if not record.is_control])
-@pytest.mark.parametrize("dataset", ["cdsprites", pytest.param("mnist_cifar", marks=pytest.mark.integration)])
+@pytest.mark.parametrize(
+    ("dataset", "objective"),
+    [
+        pytest.param(*cell, marks=() if cell == ("cdsprites", "simclr") else pytest.mark.integration)
+        for cell in product(("cdsprites", "mnist_cifar"), OBJECTIVES)
+        if not OBJECTIVES[cell[1]].is_control
+    ],
+)
 def test_a_shipped_encoder_gives_its_row_its_budget_and_its_points(dataset, objective, request):
     if dataset == "mnist_cifar":
         request.getfixturevalue("mnist_cifar_root")
@@ -102,10 +106,3 @@ def test_every_run_has_points_and_no_real_image_is_shipped():
         for points in data["points"].values():
             assert points["method"] == "UMAP" and np.shape([points["xy"], *points["margins"].values()]) == (3, 2, 600)
         assert {bool(side["sheet"]) for side in data["sides"].values()} == {data["name"] == "cdsprites"}
-
-
-def test_reading_it_loads_no_widget_library():
-    program = (
-        "import sys, shiftnb as sn; sn.atlas(); assert not {'umap', 'anywidget', 'matplotlib'} & sys.modules.keys()"
-    )
-    subprocess.run([sys.executable, "-c", program], check=True)
