@@ -18,9 +18,9 @@ def measure(dataset: str, objective: str) -> list[dict[str, object]]:
     run = sn.train(task, objective) if OBJECTIVES[objective].is_control else sn.atlas_run(objective, dataset)
     read = encode_task(run.encoder, task)
     return [
-        {"dataset": dataset, "objective": objective, "head": head}
-        | TaskFeatures(task, read.model, head, arrays=read.arrays).report(task.target).to_dict()
+        {"dataset": dataset, "objective": objective, "head": head, **report.to_dict()}
         for head in ("fixed", "tuned")
+        for report in [TaskFeatures(task, read.model, head, arrays=read.arrays).report(task.target)]
     ]
 
 

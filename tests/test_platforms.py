@@ -117,7 +117,7 @@ def test_the_slurm_example_outlives_its_jobs(tmp_path, monkeypatch):
 
 @pytest.mark.integration
 def test_the_autograder_fits_in_what_gradescope_is_to_be_set_to(tmp_path):
-    assert f"{grading.GRADESCOPE_MB / 1000:g} GB" in (ROOT / "docs/grading.md").read_text(encoding="utf-8")
+    assert "1.5 GB" in (ROOT / "docs/grading.md").read_text(encoding="utf-8")
     autograder = assignments.build(source := assignments.SOURCES[3], tmp_path / "students", tmp_path)
     row, megabytes = grading.graded(grading.solution(source, tmp_path / source.name), autograder)
-    assert row["total"] == row["out_of"] and 300 < megabytes < grading.GRADESCOPE_MB
+    assert row["total"] == row["out_of"] and 300 < megabytes < 1500

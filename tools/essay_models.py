@@ -33,7 +33,7 @@ def task(r_id: float = 1.0) -> sn.Task:
 
 @cache
 def features(name: str) -> TaskFeatures:
-    return encode_task(sn.atlas_run(name), task())
+    return encode_task(sn.atlas_run(name).encoder, task())
 
 
 class Classifier(nn.Module):

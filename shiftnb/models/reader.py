@@ -99,7 +99,7 @@ class Reader(nn.Module):
                 given = given + self.like.new_zeros((), requires_grad=True)
         return given, named
 
-    def run(self, images: Tensor, take: Callable[..., Any]) -> tuple[Any, Any]:
+    def run(self, images: Tensor, take: Callable[[Any], Any]) -> tuple[Any, Any]:
         "What `take` makes of the layer's values, and the model's whole output."
         (given, named), taken = self.prepare(images), []
         with ExitStack() as stack:
@@ -124,7 +124,7 @@ class Reader(nn.Module):
         return taken[-1] if taken else None, output
 
     def forward(self, images: Tensor) -> Tensor:
-        features, output = self.run(images, self.features)
+        features, output = self.run(images, self.features.__call__)
         return features if self.scores is None else torch.cat([features, self.scores(output)], dim=1)
 
     def without_scores(self) -> "Reader":

@@ -250,9 +250,9 @@ def compare(
                     row |= {"settings": dict(fitted.settings), "chosen_on": fitted.chosen_on}
                     answers[len(rows)] = answers_of(fitted, features)
                 rows.append(row)
-    for index, own in answers.items():  # each is paired with the first alone, so no other row changes its interval
+    for index, said in answers.items():  # each is paired with the first alone, so no other row changes its interval
         first = next(iter(answers.values()))
-        scores = _scores(task, [first] if own is first else [first, own])
+        scores = _scores(task, [first] if said is first else [first, said])
         differences = {f"{name}_diff": scores[-1][name] - scores[0][name] for name in COMPARED}
         for name, each in (scores[-1] | differences).items():
             rows[index] |= {name: each.value, f"{name}_low": each.low, f"{name}_high": each.high}

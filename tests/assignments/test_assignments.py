@@ -1,8 +1,10 @@
 """The assignments: their checks, their student copies, and the grader."""
 
 import csv
+import io
 import re
 import shutil
+from zipfile import ZipFile
 
 import nbformat
 import otter
@@ -120,8 +122,9 @@ LIBRARY_ONLY = {
 }
 
 
-@pytest.mark.integration
-@pytest.mark.parametrize("number", SOURCES)
+@pytest.mark.parametrize(
+    "number", [pytest.param(each, marks=pytest.mark.integration if each == 3 else pytest.mark.slow) for each in SOURCES]
+)
 def test_from_the_source_to_the_grades(number, tmp_path):
     source, handed_in = SOURCES[number], tmp_path / "handed in"
     assignments.build(source, tmp_path / "students", tmp_path / "graders")
@@ -157,5 +160,18 @@ def test_from_the_source_to_the_grades(number, tmp_path):
         hand_in("dies.ipynb", "import os; os._exit(1)")
         (handed_in / "empty.ipynb").write_text("")
         for name, seconds, status in (("hangs", 15, "timed out"), ("dies", 120, "crashed"), ("empty", 120, "crashed")):
-            row = grade.grade(handed_in / f"{name}.ipynb", tmp_path / f"graders/{source.stem}.zip", seconds)
+            notebook, autograder = handed_in / f"{name}.ipynb", tmp_path / f"graders/{source.stem}.zip"
+            row = grade.grade(notebook.read_bytes(), notebook.name, autograder.read_bytes(), seconds)
             assert row["total"] == 0 and row["status"].startswith(status)
+
+
+@pytest.mark.integration
+def test_what_one_submission_writes_does_not_reach_the_next():
+    check = "from otter.test_files import test_case\nOK_FORMAT = False\nname = 'q'\n"
+    with ZipFile(zipped := io.BytesIO(), "w") as archive:
+        archive.writestr("otter_config.json", "{}")
+        archive.writestr("tests/q.py", f"{check}@test_case(points=1)\ndef test(seen):\n    assert not seen")
+    code = "from pathlib import Path\nfiles = Path.home() / 'mark', Path('mark')\n"
+    code += "seen = any(map(Path.exists, files))\nlist(map(Path.touch, files))"
+    notebook = nbformat.writes(nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(code)])).encode()
+    assert [grade.grade(notebook, "a.ipynb", zipped.getvalue(), 120)["total"] for _ in range(2)] == [1, 1]

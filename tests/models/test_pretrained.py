@@ -5,6 +5,7 @@ import warnings
 import pytest
 import torch
 from PIL import Image
+from torch import nn
 
 import shiftnb as sn
 from benchmarks.pacs import MODELS, sample
@@ -89,11 +90,13 @@ def test_a_saved_classifier_has_its_own_head_scored_by_its_own_labels(save, tmp_
     task = sn.from_arrays(images[uneven], [labels[i] for i in uneven], [domains[i] for i in uneven], ood="west")
     torch.manual_seed(0)
     network, model = save(tmp_path, classes := ["dog", "cat"]).eval(), sn.load_model(str(tmp_path), device="cpu")
-    logits = getattr(output := network(model.prepare(task.ood_test.images[:])), "logits", output)
-    assert torch.allclose(model.head(model(task.ood_test.images[:] / 255)), logits, atol=1e-5)
+    given = model.prepare(task.ood_test.images[:])
+    logits = getattr(output := network(getattr(given, "pixel_values", given)), "logits", output)
+    last = [each for each in network.modules() if isinstance(each, nn.Linear)][-1]
+    assert torch.allclose(last(model(task.ood_test.images[:] / 255)), logits, atol=1e-5)
     truth = [task.class_names["label"][k] for k in task.ood_test.labels["label"]]
     right = sum(classes[k] == name for k, name in zip(logits.argmax(1), truth, strict=True)) / len(truth)
     with warnings.catch_warnings(action="ignore"):  # that this untrained head is a poor one
         audit = sn.audit(str(tmp_path), task, controls=False).to_dict()
-    assert audit["n_features"] == model.head.in_features
+    assert audit["n_features"] == last.in_features
     assert right != 0.5 and audit["own_head"]["acc_ood"]["value"] == pytest.approx(right)

@@ -21,7 +21,7 @@ SIZES = (288, 90, 180, 180, 90)
 CHILD = f"""
 import os, sys, torch, shiftnb as sn
 from shiftnb.datasets.cdsprites import sprite_task
-from shiftnb.training.step import Stepper
+from shiftnb.training.loop import Stepper
 torch.set_num_threads(1)
 step = Stepper.__call__
 Stepper.__call__ = lambda self, batch, i: os.kill(os.getpid(), 9) if i == int(sys.argv[1]) else step(self, batch, i)
