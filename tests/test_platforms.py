@@ -81,7 +81,7 @@ echo $! | tee -a "$0.ids"
 """
 
 
-@pytest.mark.integration
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="the stand-in for Slurm needs GNU timeout")
 def test_the_slurm_example_outlives_its_jobs(tmp_path, monkeypatch):
     import dask_jobqueue

@@ -61,8 +61,8 @@ def check_size(count: int, what: object) -> None:
         raise ValueError(f"{what} is past the limit of {MAX_IMAGES:,} images. Use a sample of them.")
 
 # %% ../../nbs/io/metadata.ipynb #d26bbe79
-_ERRORS = re.compile(r"#N/?[ADV]|#\S+[!?]|#{3,}|Err:\d+")
-_GAPS = re.compile(r"(?i)n/?a|nan|null|none|unknown|-+|\?")  # NA may be a country, and None a finding, but not a group
+_ERRORS = re.compile(r"#N/?[ADV]|#\S+[!?]|#{3,}|Err:\d+|(?i:nan|n/a|null|<na>)")
+_GAPS = re.compile(r"(?i)na|none|unknown|-+|\?")  # NA may be a country, and None a finding, but not a group
 
 
 def _spelled(kind: str, column: Sequence[str], spelling: str | None, where: Callable[[int], str]) -> Sequence[str]:

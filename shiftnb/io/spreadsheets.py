@@ -123,14 +123,14 @@ def _read_table(path: Path, required: list[str]) -> tuple[list[str], dict[int, l
 
 # %% ../../nbs/io/spreadsheets.ipynb #2ece9b9c
 _GROUP_NAMES = re.compile(r"id$|patient|subject|participant|person|donor|case|lesion|slide|study|video|mrn|group|患者")
-_SPLIT_NAMES = re.compile(r"train|split|fold\b|partition|hold.?out|^(is.?)?(test|val|valid|validation)$")
+_SPLIT_NAMES = re.compile(r"train|split|subset|fold\b|partition|hold.?out|^(is.?)?(test|val|valid|validation)$")
 
 
 def _looks_like_splits(name: str, cells: list[str]) -> bool:
     values = {cell.lower() for cell in cells if cell}
     is_named_so = bool(_SPLIT_NAMES.search(name)) and len(values) > 1
     return len(values) <= 10 and (
-        is_named_so or any(re.match(r"(train|test|val)(ing|id|idation)?$", each) for each in values)
+        is_named_so or any(re.match(r"(train|test|val|dev|eval)(ing|id|idation)?$", each) for each in values)
     )
 
 

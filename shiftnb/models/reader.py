@@ -64,10 +64,10 @@ class Pooling(NamedTuple):
     batch_axis: int = 0
     feature_axis: int = 1
 
-    def __call__(self, output: Any) -> Tensor:
+    def __call__(self, output: Any, images: Tensor) -> Tensor:
         tensor = tensors_in(output)[self.place]
-        if tensor.ndim <= 2:
-            return tensor.reshape(tensor.shape[0], -1).to(torch.float32, copy=True)  # a later layer may change it
+        if tensor.ndim <= 2:  # of one image, squeeze() leaves no batch axis
+            return tensor.reshape(images.shape[0], -1).to(torch.float32, copy=True)  # a later layer may change it
         return tensor.movedim((self.batch_axis, self.feature_axis), (0, 1)).flatten(2).float().mean(dim=2)
 
 
@@ -124,8 +124,8 @@ class Reader(nn.Module):
         return taken[-1] if taken else None, output
 
     def forward(self, images: Tensor) -> Tensor:
-        features, output = self.run(images, self.features.__call__)
-        return features if self.scores is None else torch.cat([features, self.scores(output)], dim=1)
+        features, output = self.run(images, lambda values: self.features(values, images))
+        return features if self.scores is None else torch.cat([features, self.scores(output, images)], dim=1)
 
     def without_scores(self) -> "Reader":
         "A reader of the same network that gives the features alone."

@@ -192,6 +192,7 @@ def test_a_tiff_in_which_white_is_zero_is_no_negative_at_16_bits(tmp_path):
         ({"group": lambda i, _: f"{i // 2:0{1 + 3 * (i % 2)}}"}, "look alike"),
         ({"group": lambda i, _: i if i % 9 else "NA"}, "'NA'.*a gap or an error"),
         ({"label": lambda i, row: row["label"] if i % 3 else "#N/A"}, "'#N/A'.*a gap or an error"),
+        ({"domain": lambda i, row: row["domain"] if i % 9 else "nan"}, "'nan'.*a gap or an error"),
         ({"patient_id": lambda i, _: max(i, 1)}, "'patient_id'"),
         ({"is_train": lambda i, _: i % 2}, "'is_train'.*split"),
     ],

@@ -48,7 +48,7 @@ def test_training_moves_a_copys_weights(kind, method):
     fixed = sn.repair(model, dots(each=30), method, lr=0.01, steps=3, progress=False, **settings)
     (after,) = (each for each in fixed.model.parameters() if each.shape == before.shape)
     assert (after.float() - before.float()).abs().max() > 1e-3 and torch.equal(model.layer.weight, before)
-    assert fixed.model(torch.rand(3, 3, 6, 6)).shape == (3, 2)
+    assert [fixed.model(torch.rand(count, 3, 6, 6)).shape for count in (1, 3)] == [(1, 2), (3, 2)]
 
 
 def test_a_forward_under_no_grad_stops_a_repair_that_trains():
