@@ -125,8 +125,8 @@ def list_folder(path: str | os.PathLike[str], size: int | None, progress: bool, 
             )
     if not paths:
         raise ValueError(f"{folder} has no images. Lay them out as domain/label/image.jpg.")
-    if len(found) > len(paths):
-        caution(f"{len(found) - len(paths):,} files outside the classes' folders are not images, and are skipped.")
+    if strays := sorted(set(found) - set(paths)):
+        caution(f"{len(strays):,} files outside the classes' folders, such as {strays[0].name!r}, are not images.")
     names = _checked_names(paths)
     columns = {"domain": [as_name(place[0]) for place in places], "label": [as_name(place[1]) for place in places]}
     metadata = make_metadata(columns, names.__getitem__, spelling).with_files(names)

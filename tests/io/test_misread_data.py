@@ -2,6 +2,7 @@
 
 import shutil
 import warnings
+from functools import partial
 
 import numpy as np
 import pytest
@@ -168,14 +169,14 @@ def test_a_pairing_that_leaves_one_domain_nearly_everything_is_warned_of(seed, r
 
 
 @pytest.mark.parametrize("name", ["west/cat/stain.tif", "west/cat/marked.png", "south.zip"])
-def test_a_sparse_band_a_marker_and_an_archive_are_each_refused_by_name(folder, name):
+def test_a_sparse_band_a_marker_and_an_archive_are_each_named(folder, name):
     stained, marked = RNG.integers(256, size=(6, 6, 4), dtype=np.uint8), np.array(deep(12))
     stained[1:, :, 3], marked[0, 0] = 0, 65_535
     if name.endswith("zip"):
         shutil.make_archive(folder / "south", "zip", folder / "west")
     else:
         Image.fromarray(stained if "stain" in name else marked).save(folder / name)
-    with pytest.raises(ValueError, match=name.split("/")[-1]):
+    with (pytest.warns if name.endswith("zip") else partial(pytest.raises, ValueError))(match=name.split("/")[-1]):
         sn.from_folder(folder, ood="west", progress=False)
 
 
