@@ -8,6 +8,7 @@ import subprocess
 import sys
 import tempfile
 import venv
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -43,8 +44,8 @@ def install(kind: str) -> None:
         stamp.touch()
 
 
-def check(commands: list[list[str]]) -> None:
-    """Run these with no network, datasets, browser or stored runs, whatever this machine has."""
+def check(names: list[str]) -> None:
+    """Run these checks with no network, datasets, browser or stored runs, whatever this machine has."""
     with tempfile.TemporaryDirectory() as scratch:
         log = Path(scratch, "hosts.log")
         variables = {
@@ -54,8 +55,13 @@ def check(commands: list[list[str]]) -> None:
         }
         variables |= {"PYTHONPATH": str(ROOT / "tools/offline"), "OMP_NUM_THREADS": "1", "PYTHONUTF8": "1"}
         variables |= {"SHIFTNB_CHROMIUM": "", "CI": ""}
-        for command in commands:
-            run(*command, **variables)
+
+        def in_turn(names: list[str]) -> None:
+            for command in (command for name in names for command in CHECKS[name]):
+                run(*command, **variables)
+
+        with ThreadPoolExecutor(2) as pool:  # the first two use one core, so the others need not wait for them
+            list(pool.map(in_turn, (names[:2], names[2:])))
         if log.exists():
             sys.exit(f"The tests tried to reach other hosts:\n{log.read_text(encoding='utf-8')}")
 
@@ -73,7 +79,7 @@ def main() -> None:
         signal.signal(signal.SIGINT, lambda *_: None)  # Ctrl+C is for JupyterLab, which asks before it stops
         run("shiftnb", "lab")
     elif task != "install":
-        check([command for name, commands in CHECKS.items() if task in (name, "test") for command in commands])
+        check([name for name in CHECKS if task in (name, "test")])
 
 
 if __name__ == "__main__":
