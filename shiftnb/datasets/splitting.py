@@ -119,6 +119,8 @@ def split_by_domain(metadata: Metadata, ood: Sequence[str], rng: np.random.Gener
     else:
         parts = _split_groups(metadata, metadata.groups, is_ood, rng)
     is_leak = (parts == TEST) & np.isin(hashes, hashes[(parts == TRAIN) | ((parts == VAL) & is_ood)])
+    if is_leak.sum() > np.sum(parts == TEST) / 2:
+        raise ValueError("Most test images are exact copies of training images. Remove the copies, or group them.")
     if is_leak.any():  # which the groups or the split column have put apart
         caution(f"{is_leak.sum():,} test images are exact copies of training images, and are left out.")
         parts = np.where(is_leak, FREE, parts)

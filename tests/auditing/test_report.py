@@ -113,7 +113,7 @@ def test_what_was_warned_of_is_in_every_form_of_the_report():
     images, labels, domains = make(30)
     images[-30:] = images[:30]
     with pytest.warns(UserWarning, match="cop(y|ies)") as warned:
-        task = sn.from_arrays(images, labels, domains, ood="west")
+        task = sn.from_arrays(images, labels, domains, ood="west", groups=range(len(images)))
     result, said = sn.audit(MEANS, task, **QUICK), str(warned[0].message)[:30]
     for text in (repr(result).replace("\n", " "), result._repr_html_(), str(result.to_dict()["cautions"])):
         assert said in text

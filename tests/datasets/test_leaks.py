@@ -23,11 +23,12 @@ def first_row(images, values):
 def test_copies_stay_on_one_side_in_every_way_of_making_a_task(tmp_path):
     data = noise(60)[SOURCE], (SOURCE % 2).astype(str), domains_for(60)[SOURCE]
     painted = sn.shortcut_dataset(*data[:2], first_row, name="mine")(0.5)
-    for task in (*three_ways(tmp_path, data, "new"), sn.from_arrays(*data, ood="new", groups=range(180)), painted):
+    for task in (*three_ways(tmp_path, data, "new"), painted):
         assert not contents(task.id_train, task.ood_train) & contents(task.id_test, task.ood_test)
+    with pytest.raises(ValueError, match="exact copies"):
+        sn.from_arrays(*data, ood="new", groups=range(180))
 
 
-@pytest.mark.filterwarnings("ignore:.*cop(y|ies)")
 def test_a_copy_in_another_domain_is_not_tested():
     images = noise(120)
     images[80:100] = images[:20]

@@ -80,4 +80,4 @@ def test_a_saved_explorer_has_the_users_images_only_if_asked(tmp_path, no_backgr
     explorer.save(tmp_path / "default.html")
     explorer.save(tmp_path / "asked.html", images=True)
     default, asked = ((tmp_path / f"{name}.html").read_text(encoding="utf-8") for name in ("default", "asked"))
-    assert [bool(re.search(r"base64,[\w+/]{20}", page)) for page in (default, asked)] == [False, True]
+    assert [bool(re.search(r"data:image/\w+;base64,[\w+/]{20}", page)) for page in (default, asked)] == [False, True]
