@@ -29,8 +29,8 @@ website:
       - { section: The course, href: docs/course.md, contents: nbs/tutorials/* }
       - section: The book
         contents:
-          - { section: Datasets, contents: [nbs/datasets/0*, nbs/datasets/1*] }
-          - { section: Objectives, contents: [nbs/objectives/0*, nbs/objectives/1*] }
+          - { section: Datasets, contents: nbs/datasets/* }
+          - { section: Objectives, contents: nbs/objectives/* }
           - { section: Metrics, contents: nbs/metrics/* }
           - { section: Repairs, contents: nbs/repairs/* }
       - section: Findings
@@ -47,9 +47,6 @@ website:
           - section: Shared by all
             contents: [nbs/records.ipynb, nbs/checks.ipynb, nbs/messages.ipynb, nbs/devices.ipynb]
           - { section: Input and output, contents: nbs/io/* }
-          - { section: Behind the datasets, contents: [nbs/datasets/splitting.ipynb, nbs/datasets/pairing.ipynb] }
-          - section: Behind the objectives
-            contents: [nbs/objectives/image_ops.ipynb, nbs/objectives/tuned.ipynb, nbs/objectives/paper_settings.ipynb]
           - { section: Models, contents: nbs/models/* }
           - { section: Training, contents: nbs/training/* }
           - { section: Repairing, contents: nbs/repairing/* }

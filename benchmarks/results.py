@@ -4,6 +4,7 @@ import tempfile
 from pathlib import Path
 
 import pandas as pd
+from PIL import Image
 
 import shiftnb as sn
 from benchmarks import browsers, causes, crop, desktop, heads, pacs, pages, paper_scale, repairs, replication, verdicts
@@ -110,11 +111,18 @@ def draw_pictures() -> None:
         page.screenshot(path=DOCS / "explorer.png", clip=top, full_page=True)
 
 
+def shrink_pictures() -> None:
+    """To 256 colors, since the wheel carries them."""
+    for path in DOCS.rglob("*.png"):
+        Image.open(path).convert("RGB").quantize(method=Image.Quantize.MAXCOVERAGE).save(path, optimize=True)
+
+
 def main() -> None:
     for page, parts in computed().items():
         for name, text in parts.items():
             pages.fill(name, text, page)
     draw_pictures()
+    shrink_pictures()
     print("The README's table, in nbs/index.ipynb, should read:", headline_rows(), sep="\n")
 
 

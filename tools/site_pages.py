@@ -62,7 +62,7 @@ def reading_order() -> list[str]:
 def front_matter(cell: Any, place: Path) -> Any:
     title, _, subtitle = cell.source.partition("\n\n> ")
     name = ".".join(place.with_suffix("").parts[1:])
-    order = int(place.name[:2]) if place.name[0].isdigit() else reading_order().index(name)
+    order = int(place.name[:2]) if place.name[0].isdigit() else 100 + reading_order().index(name)
     return nbformat.v4.new_raw_cell(f"---\ntitle: |\n  {title[2:]}\nsubtitle: |\n  {subtitle}\norder: {order}\n---")
 
 
