@@ -18,7 +18,7 @@ from ..checks import Fraction, Size, between, check_fields
 from ..devices import full_precision
 from .image_ops import contrast_, gaussian, hue_, saturation_, solarize_, stretch, warp
 
-# %% ../../nbs/objectives/07_augmentation.ipynb #b6c635b7
+# %% ../../nbs/objectives/07_augmentation.ipynb #a39486ed
 Draw = dict[str, Tensor]
 Strength = Annotated[float, between(0, 2.5)]
 _ASPECT = math.log(4 / 3) / 2  # a crop is from 3:4 to 4:3
@@ -97,24 +97,25 @@ class Augmentation:
             contrast_(views, draw["contrast"])
         if self.jitter or self.grayscale:  # grayscale is a saturation of zero
             saturation_(views, draw["saturation"] * ~draw["grayscale"])
-        if self.jitter:
-            colorful = (pixels[:, 1:] - pixels[:, :1]).abs_().amax(dim=(1, 2, 3)) > 0  # a digit has no hue to change
-            _where_needed(hue_, views, draw["hue"] * (colorful & ~draw["grayscale"]))
+        if self.jitter and views.shape[1] == 3:
+            _where_needed(hue_, views, draw["hue"] * ~draw["grayscale"])
         if self.solarize:
             _where_needed(solarize_, views, draw["solarize"])
         return views
 
     def __call__(self, images: Tensor) -> Tensor:
         "One view of each uint8 image, as floats from 0 to 1, on the images' device."
-        n, channels, height, width = images.shape
+        n, _, height, width = images.shape
         if height % self.panels:
             raise ValueError(f"panels={self.panels} must divide the images' height, which is {height}.")
-        shape = (channels, height // self.panels, width)
-        pictures = images.unflatten(2, (self.panels, -1)).transpose(1, 2)
-        pictures = pictures.to(torch.float32, memory_format=torch.contiguous_format).reshape(-1, *shape)
+        draw, views = self.draw(n * self.panels, height // self.panels, width, images.device), []
         with full_precision(images.device):
-            views = self.apply(pictures, self.draw(len(pictures), shape[1], width, images.device))
-        return views.view(n, self.panels, *shape).transpose(1, 2).contiguous().view(images.shape)
+            for k, panel in enumerate(images.chunk(self.panels, dim=2)):
+                is_gray = panel.is_cpu and torch.equal(panel[:, 1:], panel[:, :-1])  # then one channel is enough
+                pixels = panel[:, : 1 if is_gray else 3].to(torch.float32, memory_format=torch.contiguous_format)
+                view = self.apply(pixels, {name: values[k :: self.panels] for name, values in draw.items()})
+                views.append(view.expand_as(panel))
+        return torch.cat(views, dim=2) if self.panels > 1 else views[0].contiguous()
 
 # %% ../../nbs/objectives/07_augmentation.ipynb #c8a162b7
 FULL = Augmentation(crop=0.08, flip=0.5, blur=0.5, jitter=0.8, grayscale=0.2, solarize=0.1)

@@ -51,14 +51,14 @@ def gaussian(sigma: Tensor, size: int) -> Tensor:
     # Weights this small change no pixel, and their products are denormal numbers, which CPUs are slow at.
     return ((weights * (weights > 1e-7)) @ readers).view(-1, size, size)
 
-# %% ../../nbs/objectives/image_ops.ipynb #8b358783
+# %% ../../nbs/objectives/image_ops.ipynb #ba0c1263
 def _each(values: Tensor) -> Tensor:
     return values[:, None, None, None]
 
 
 def luma(images: Tensor) -> Tensor:
-    "The grayscale image, N×1×H×W."
-    red, green, blue = images.chunk(3, dim=1)
+    "The grayscale image, N×1×H×W. One channel stands for three equal ones."
+    red, green, blue = images.expand(-1, 3, -1, -1).chunk(3, dim=1)
     return (0.2989 * red).add_(green, alpha=0.587).add_(blue, alpha=0.114)
 
 

@@ -80,6 +80,15 @@ def test_draws_follow_the_settings():
     assert draw["top"].min() == 0 and (draw["top"] + draw["height"]).max() == 64
 
 
+def test_a_gray_batch_gets_the_views_that_its_three_channels_would():
+    gray = torch.randint(256, (40, 1, 32, 32), dtype=torch.uint8).repeat(1, 3, 1, 1)
+    torch.manual_seed(0)
+    views = FULL(gray)
+    torch.manual_seed(0)
+    torch.testing.assert_close(views, FULL.apply(gray.float(), FULL.draw(40, 32, 32, CPU)))
+    assert views.is_contiguous()
+
+
 def test_panels_are_independent_and_stay_apart():
     torch.manual_seed(0)
     stacked = torch.cat([torch.zeros(50, 3, 32, 32), torch.full((50, 3, 32, 32), 100)], dim=2).byte()
