@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Array', 'STRENGTHS', 'balanced_rows', 'group_scores', 'l1_logistic', 'dfr']
 
-# %% ../../nbs/repairs/03_dfr.ipynb #82e72036
+# %% ../../nbs/repairs/03_dfr.ipynb #a7a8db5d
 from collections.abc import Sequence
 from typing import Any
 
@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..datasets.splitting import split_by_class
+from ..devices import thread_pools
 from ..models.heads import LinearHead
 
 Array = NDArray[Any]
@@ -29,35 +30,34 @@ def group_scores(correct: Array, groups: Array) -> tuple[float, float]:
     accuracies = [correct[groups == group].mean() for group in np.unique(groups)]
     return float(min(accuracies)), float(np.mean(accuracies))
 
-# %% ../../nbs/repairs/03_dfr.ipynb #e7dccbe3
+# %% ../../nbs/repairs/03_dfr.ipynb #46a27f51
 def l1_logistic(
-    features: NDArray[Any], labels: NDArray[Any], n_classes: int, c: float
-) -> tuple[NDArray[Any], NDArray[Any]]:
+    features: Array, labels: Array, n_classes: int, c: float, start: tuple[Array, Array] | None = None
+) -> tuple[Array, Array]:
     "The K×D weights and K biases that minimize `c` times the summed cross-entropy, plus the weights' L1 norm."
     from scipy.optimize import Bounds, minimize
     from scipy.special import log_softmax
-    from threadpoolctl import threadpool_limits
 
-    features, truth = features.astype(np.float64), np.eye(n_classes)[labels]
+    x = np.c_[features, np.ones(len(features))].astype(np.float32)  # the last weight is the bias
+    truth = np.arange(n_classes)[:, None] == labels
+    is_penalized = np.tile(np.arange(x.shape[1]) < features.shape[1], 2 * n_classes).astype(float)
 
-    def unpack(values: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
-        above, below = values[n_classes:].reshape(2, n_classes, -1)
-        return above - below, values[:n_classes]
+    def weights(values: Array) -> Array:
+        above, below = values.reshape(2, n_classes, -1)
+        return np.asarray(above - below, dtype=np.float32)
 
-    def loss_and_gradient(values: NDArray[Any]) -> tuple[float, NDArray[Any]]:
-        weight, bias = unpack(values)
-        log_p = log_softmax(features @ weight.T + bias, axis=1)
-        error = c * (np.exp(log_p) - truth)
-        pull = (error.T @ features).ravel()
-        return values[n_classes:].sum() - c * (truth * log_p).sum(), np.r_[error.sum(axis=0), 1 + pull, 1 - pull]
+    def loss_and_gradient(values: Array) -> tuple[float, Array]:
+        log_p = log_softmax(weights(values) @ x.T, axis=0)
+        pull = (c * (np.exp(log_p) - truth) @ x).ravel()
+        return is_penalized @ values - c * log_p[truth].sum(dtype=float), is_penalized + np.concatenate([pull, -pull])
 
-    start = np.zeros(n_classes * (1 + 2 * features.shape[1]))
-    bounds = Bounds(np.where(np.arange(len(start)) < n_classes, -np.inf, 0))
-    with threadpool_limits(1, "blas"):  # see `fit_head`
-        best = minimize(loss_and_gradient, start, jac=True, method="L-BFGS-B", bounds=bounds, options={"ftol": 1e-6})
-    return unpack(best.x)
+    first = np.zeros(n_classes * x.shape[1]) if start is None else np.column_stack(start).ravel()
+    values, options = np.r_[first, -first].clip(min=0), {"ftol": 1e-5}
+    with thread_pools().limit(limits=1, user_api="blas"):  # see `fit_head`
+        best = weights(minimize(loss_and_gradient, values, (), "L-BFGS-B", True, bounds=Bounds(0), options=options).x)
+    return best[:, :-1], best[:, -1]
 
-# %% ../../nbs/repairs/03_dfr.ipynb #cd939279
+# %% ../../nbs/repairs/03_dfr.ipynb #6de4d811
 STRENGTHS = (0.01, 0.03, 0.1, 0.3, 1.0, 3.0, 10.0)  # values of C: the smaller, the stronger the penalty
 
 
@@ -68,9 +68,12 @@ def dfr(
     rng, mean, scale = np.random.default_rng(seed), features.mean(axis=0), features.std(axis=0)
     scale[scale < 1e-6] = 1  # a feature that never varies
     standard = (features - mean) / scale
+    last = None
 
     def fit(rows: Array, c: float) -> tuple[Array, Array]:
-        return l1_logistic(standard[rows], labels[rows], n_classes, c)
+        nonlocal last  # it is quicker to start from the last solution
+        last = l1_logistic(standard[rows], labels[rows], n_classes, c, last)
+        return last
 
     fitting, checking = split_by_class(groups, {"fitting": 0.5, "checking": 0.5}, rng).values()
     fitting = fitting[balanced_rows(groups[fitting], rng)]
