@@ -114,7 +114,7 @@ def shortcut_only(task: Task, label: str) -> float:
     shortcut = task.ood_test.labels[task.shortcut].numpy()
     return labeled(task, task.ood_test, shortcut, label).accuracy(train.argmax(axis=1)[shortcut])
 
-# %% ../../nbs/metrics/05_features.ipynb #afe79874
+# %% ../../nbs/metrics/05_features.ipynb #8b132a0f
 Result = TypeVar("Result")
 
 
@@ -138,7 +138,7 @@ class TaskFeatures:
             self._results[key] = compute()
         return cast(Result, self._results[key])
 
-    @property
+    @cached_property
     def classes(self) -> list[str]:
         return [as_name(each) for each in self.task.class_names[self.task.target]]
 

@@ -16,7 +16,7 @@ from ..checks import check_head
 from ..datasets.splitting import quick_folds
 from ..devices import thread_pools
 
-# %% ../../nbs/metrics/01_linear_probes.ipynb #13c1eaa3
+# %% ../../nbs/metrics/01_linear_probes.ipynb #a59d5c9a
 Head = Any  # a scikit-learn classifier, a name, or None for the default
 L2_WEIGHT = 1e-4
 
@@ -36,7 +36,8 @@ def fit_head(
     check_head(head)
     if head in (None, "tuned", "fixed"):
         # NumPy's and SciPy's threads compete for the cores between the solver's short steps, so one is quicker.
-        with thread_pools().limit(limits=1 if features.size < 2**25 else None, user_api="blas"):
+        is_small = features.size * max(10, len(np.unique(labels))) < 10 * 2**25
+        with thread_pools().limit(limits=1 if is_small else None, user_api="blas"):
             penalty = L2_WEIGHT if head == "fixed" else tuned_penalty(features, labels, weights, groups, seed)
             return converged_head(features, labels, weights, penalty)
     if weights is not None:  # not every classifier takes weights, so each image is given as often as its weight says
@@ -78,7 +79,7 @@ def converged_head(
         logistic.fit(scaler.transform(features).astype(np.float32, copy=False), labels, weights)
     return make_pipeline(scaler, logistic)
 
-# %% ../../nbs/metrics/01_linear_probes.ipynb #e9fe1045
+# %% ../../nbs/metrics/01_linear_probes.ipynb #8fa8448a
 PENALTIES = (10, 1, 0.1, 0.01, 0.001, L2_WEIGHT)
 
 
@@ -90,9 +91,10 @@ def tuned_penalty(
     from scipy.special import log_softmax
     from sklearn.preprocessing import StandardScaler
 
-    classes, codes = np.unique(labels, return_inverse=True)
-    rows = np.random.default_rng(seed).permutation(len(labels))[: max(2000, 10 * len(classes))]
-    x, y = StandardScaler().fit_transform(features[rows]), codes[rows]
+    rows = np.random.default_rng(seed).permutation(len(labels))
+    rows = rows[np.isin(labels[rows], list(dict.fromkeys(labels[rows]))[:100])][:2000]  # of at most 100 classes
+    classes, y = np.unique(labels[rows], return_inverse=True)
+    x = StandardScaler().fit_transform(features[rows])
     x = np.c_[x, np.ones(len(x))].astype(np.float32)  # the last weight is the intercept
     counts = (np.ones(len(x)) if weights is None else weights[rows]) / len(x)
     trains = quick_folds(y, 3, seed, None if groups is None else groups[rows]) != np.arange(3)[:, None]
@@ -110,7 +112,7 @@ def tuned_penalty(
         return loss, (errors @ x).ravel() + penalty * penalized
 
     flat, held_out = np.zeros(3 * len(classes) * x.shape[1]), []
-    for penalty in PENALTIES:
+    for penalty in PENALTIES if tests.any() else ():
         flat = minimize(loss_and_gradient, flat, (penalty,), "L-BFGS-B", True, options={"gtol": 1e-3, "maxiter": 50}).x
         held_out.append(-(tests * counts * log_p(flat)[:, y, np.arange(len(y))]).sum())
         if len(held_out) > 2 and held_out[-1] > held_out[-2] > held_out[-3]:

@@ -6,7 +6,7 @@ from sklearn.linear_model import LogisticRegressionCV
 from torch import nn
 
 import shiftnb as sn
-from shiftnb.metrics.linear_probes import fit_head, tuned_penalty
+from shiftnb.metrics.linear_probes import converged_head, fit_head, tuned_penalty
 from tests.samples import noise
 
 
@@ -22,6 +22,15 @@ def test_with_few_labels_it_matches_scikit_learns_search_and_beats_a_fixed_penal
     train, test = clouds(240, n_classes, 0), clouds(4000, n_classes, 1)
     ours, fixed, theirs = (fit_head(head, *train).score(*test) for head in (None, "fixed", LogisticRegressionCV()))
     assert ours > max(theirs - 0.02, fixed + 0.03)
+
+
+def test_a_penalty_that_is_tuned_on_some_of_many_classes_suits_them_all():
+    rng, y = np.random.default_rng(0), np.arange(2400) % 300
+    centers = rng.normal(size=(300, 32))
+    train, test = (centers[y] / 2 + rng.normal(size=(2400, 32)) for _ in range(2))
+    chosen = tuned_penalty(train, y, None, None, 0)
+    ours, weaker, stronger = (converged_head(train, y, None, chosen * k).score(test, y) for k in (1, 0.1, 10))
+    assert ours > weaker + 0.02 and ours > stronger - 0.03
 
 
 def test_its_folds_keep_groups_whole():
