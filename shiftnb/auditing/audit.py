@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['audit']
 
-# %% ../../nbs/auditing/audit.ipynb #308bbbb5
+# %% ../../nbs/auditing/audit.ipynb #c954d057
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from copy import copy
@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from .advice import advise
-from .controls import control_models
+from .controls import control_models, sample_of
 from .evidence import against_control, by_domain, by_group, gather, label_curve, try_repairs
 from .findings import Control, Findings, HeldOut
 from .result import Audit, confusion
@@ -26,7 +26,7 @@ from ..checks import as_name, check_flag
 from ..datasets.new_labels import with_labels
 from ..datasets.task import SPLITS, Task
 from ..datasets.your_own_images import own_images
-from ..messages import caution, keeping_cautions
+from ..messages import caution, keeping_cautions, progress_bar
 from ..metrics.features import TaskFeatures, encode_task, scored_by
 from ..metrics.finding_shortcuts import find_shortcut
 from ..metrics.linear_probes import Head
@@ -36,7 +36,7 @@ from ..models.reader import Reader
 from ..repairing.repair import fitted_with_answers
 from ..training.run import Run
 
-# %% ../../nbs/auditing/audit.ipynb #6db597e8
+# %% ../../nbs/auditing/audit.ipynb #8d60a9bc
 def _each_held_out(model: object, task: Task) -> dict[str, Task]:
     own = own_images(task, "each_domain")
     tasks = {
@@ -64,8 +64,15 @@ def _audit_held_out(name: str, features: TaskFeatures) -> HeldOut:
 
 def _controls(features: TaskFeatures, report: Report, head: Head) -> dict[str, Control]:
     "The controls' figures. One that fails must not cost us the audit, whose slow part is done by now."
-    controls = {}
+    controls, sample = {}, sample_of(_on_ood_test(features))
     for name, control in control_models(features.model, features.task.seed).items():
+        if sample is not None:
+            with suppress(ValueError):  # a user's head may need more labels
+                theirs = encode_task(control, sample.task, head, features.progress)
+                result = against_control(sample, sample.report(sample.task.target), theirs)
+                if is_significant(result.lead):
+                    controls[name] = replace(result, sample=len(sample.task.ood_train))
+                    continue
         try:
             controls[name] = against_control(
                 features, report, encode_task(control, features.task, head, features.progress)
@@ -131,19 +138,27 @@ def audit(
             images = own_images(task, "each_domain").whole
             whole = images.ids, features.read("all images", images)
             features = _split_again(features, task, *whole)
-        own = None if features.own_head is None else fitted_with_answers(features, "none")[1]
-        report = features.report(task.target)
-        evidence = gather(features, report)
-        if controls:
-            evidence = replace(evidence, controls=_controls(features, report, head))
-        tested, shown, shown_report = _on_ood_test(features), evidence, report
-        if own or tested is not features:
-            shown = gather(tested, shown_report := tested.report(task.target, own), own)
-        repairs = try_repairs(tested)
+        for name in SPLITS[:4]:  # first, since each has a bar of its own
+            features.rows(name)
+        with progress_bar(None, "fitting heads", "step", progress, total=5, delay=5) as bar:
+            own = None if features.own_head is None else fitted_with_answers(features, "none")[1]
+            report = features.report(task.target)
+            bar.update()
+            evidence = gather(features, report)
+            tested, shown, shown_report = _on_ood_test(features), evidence, report
+            if own or tested is not features:
+                shown = gather(tested, shown_report := tested.report(task.target, own), own)
+            bar.update()
+            repairs = try_repairs(tested)
+            bar.update()
+            budget, shortcut = label_curve(features), find_shortcut(tested, task)
+            bar.update()
+            if controls:
+                evidence = replace(evidence, controls=_controls(features, report, head))
+            bar.update()
         shown = replace(
             shown, repairs=repairs, controls=evidence.controls, by_group=by_group(tested, ["none", *repairs])
         )
-        budget, shortcut = label_curve(features), find_shortcut(tested, task)
     read, said = features.model, verdict(shown)
     findings = Findings(
         model=read.name,

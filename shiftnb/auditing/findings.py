@@ -14,7 +14,7 @@ from typing import Any
 from ..metrics.intervals import Estimate
 from ..metrics.report import Scores
 
-# %% ../../nbs/auditing/findings.ipynb #80d3350d
+# %% ../../nbs/auditing/findings.ipynb #8cd8fc1e
 AUDIT_FORMAT = 1
 FEWEST_IMAGES, FEWEST_GROUPS = 30, 10  # for a verdict
 HANDFUL = 10  # a class or a group with fewer test images is not judged
@@ -58,9 +58,10 @@ class Control:
 
     scores: Scores[Estimate]
     lead: Estimate
+    sample: int | None = None  # if both read only a sample, its images in each split
 
     def to_dict(self) -> dict[str, Any]:
-        return plain_scores(self.scores) | {"lead": self.lead.to_dict()}
+        return plain_scores(self.scores) | {"lead": self.lead.to_dict(), "sample": self.sample}
 
 
 @dataclass(frozen=True)

@@ -21,7 +21,7 @@ from torch import Tensor, nn
 
 from ..devices import pick_device
 
-# %% ../../nbs/models/pretrained.ipynb #d428350e
+# %% ../../nbs/models/pretrained.ipynb #bca5fff1
 Outputs = dict[str, Tensor]  # "features" and, for a classifier, "logits"
 
 
@@ -56,7 +56,9 @@ class Pretrained(nn.Module):
 
 
 def _read_timm(network: Any, images: Tensor) -> Outputs:
-    maps = network.forward_features(images.to(next(network.parameters())))
+    images = images.to(next(network.parameters()))
+    layout = torch.channels_last if images.is_cpu else torch.contiguous_format  # quicker for convolutions
+    maps = network.forward_features(images.contiguous(memory_format=layout))
     features = network.forward_head(maps, pre_logits=True).flatten(1)
     return (
         {"features": features, "logits": network.forward_head(maps)} if network.num_classes else {"features": features}

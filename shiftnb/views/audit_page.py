@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['STEPS', 'MOST_IMAGES', 'MOST_CLASSES', 'audit_text', 'plot_label_curve', 'audit_page']
 
-# %% ../../nbs/views/audit_page.ipynb #c79c0f7a
+# %% ../../nbs/views/audit_page.ipynb #192dfabb
 import base64
 import math
 import re
@@ -21,7 +21,7 @@ import jinja2
 from PIL import Image, ImageOps
 
 from ..auditing.advice import SIDES
-from ..auditing.findings import HANDFUL, Evidence, Findings, Group, plain_scores
+from ..auditing.findings import HANDFUL, Control, Evidence, Findings, Group, plain_scores
 from ..auditing.result import Audit, confusion, mistakes
 from ..datasets.task import Task
 from ..io.folders import static
@@ -31,7 +31,7 @@ from .changes import plot_shortcut
 from .style import B_COLOR, RHO_COLOR, Picture, figure
 from .waterfall import guess_level
 
-# %% ../../nbs/views/audit_page.ipynb #80c823ce
+# %% ../../nbs/views/audit_page.ipynb #5fe7f7b4
 def _line(name: str, cells: Iterable[str], remark: str = "") -> str:
     return f"{name:<16}{''.join(f'{cell:>22}' for cell in cells)}  {remark}".rstrip()
 
@@ -63,6 +63,12 @@ def _about(findings: Findings) -> str:
 def _worst_group(evidence: Evidence) -> Group | None:
     judged = [each for each in evidence.by_group if each.images >= HANDFUL]
     return min(judged, key=lambda each: each.accuracy["none"], default=None)
+
+
+def _control(name: str, control: Control) -> str:
+    score = control.scores.acc_ood.value
+    beside = f" (with {control.sample} labels, where the model has {score + control.lead.value:.1%})"
+    return f"{name} {score:.1%}{beside if control.sample else ''}"
 
 
 STEPS = {  # the chart's rows
@@ -99,7 +105,7 @@ def audit_text(findings: Findings) -> str:
         lines.append(_line(domain, [percent(right / n), f"{n:,} {SIDES[side]}"]))
     if worst := _worst_group(shown):
         say(f"The worst group is {worst.label!r} in {worst.domain!r}, at {worst.accuracy['none']:.1%}.")
-    controls = [f"{name} {each.scores.acc_ood.value:.1%}" for name, each in shown.controls.items()]
+    controls = [_control(name, each) for name, each in shown.controls.items()]
     budgets = [f"{each.labels:,} labels {each.acc_ood.value:.1%}" for each in findings.budget]
     for what, scores in (("on the controls' features", controls), ("with fewer labels", budgets)):
         say(*[f"A new head {what}: {', '.join(scores)}."] if scores else [])

@@ -106,6 +106,31 @@ def test_a_map_with_as_many_channels_as_rows_is_not_taken_for_swins():
     assert features_of(swin, torch.rand(2, 3, 64, 64), layer="1").shape == (2, 20)
 
 
+class Large(nn.Module):
+    """It has a million weights, and gives each channel's spread if it is trained, or else its mean."""
+
+    def __init__(self):
+        super().__init__()
+        self.weight = nn.Parameter(torch.ones(1000, 1000))
+
+    def forward(self, images):
+        return images.std((2, 3)) if self.weight[0, 0] == 1 else images.mean((2, 3))
+
+
+@pytest.mark.parametrize("in_the_spread", [True, False])
+def test_a_large_models_controls_read_a_sample_only_if_it_beats_them_there(in_the_spread):
+    rng, label = np.random.default_rng(0), np.arange(2400) // 2 % 2
+    mean, spread = (0 * label, 10 + 20 * label) if in_the_spread else (20 * label, 10 + 0 * label)
+    images = rng.normal(120 + mean, spread, size=(6, 6, 3, 2400)).transpose(3, 0, 1, 2).clip(0, 255).astype(np.uint8)
+    task = sn.from_arrays(images, label, np.arange(2400) % 2, ood=1)
+    result = sn.audit(Large(), task, head="fixed", progress=False)
+    controls = result.to_dict()["controls"]
+    assert [each["sample"] for each in controls.values()] == [200 if in_the_spread else None] * 2
+    assert controls["untrained"]["lead"]["value"] * (1 if in_the_spread else -1) > 0.3
+    assert ("not significantly beat" in result.verdict) != in_the_spread
+    assert ("with 200 labels" in str(result)) == ("with 200 labels" in result._repr_html_()) == in_the_spread
+
+
 def test_a_control_that_fails_is_left_out():
     model = nn.Sequential(MEANS, nn.Linear(3, 3))
     model.lock = threading.Lock()  # which cannot be copied
