@@ -162,15 +162,40 @@ def desktop_memory() -> Iterator[Finding]:
         yield Finding(what, peak, " MB")
 
 
-def repairs() -> Iterator[Finding]:
+def repairs(*names: str) -> Iterator[Finding]:
     """With their searches, on a supervised run. A new head is timed once the features are read."""
     task = sn.cdsprites(0.95)
     model = encode_task(sn.train(task, "supervised", device="cpu", progress=False), task)
     model.rows("id_train"), model.rows("ood_train")
-    for name in ("prior_shift", "dfr", "ood_head", "pooled_head", "lp_ft", *ROBUST_OBJECTIVES):
+    for name in names:
         with tempfile.TemporaryDirectory() as home, patch.dict(os.environ, SHIFTNB_HOME=home):  # no stored run
             taken = seconds(partial(METHODS[name].fit, model, 0, None))
         yield Finding(f"The repair {name}, on cdsprites", np.array([taken]), " s")
+
+
+def new_heads() -> Iterator[Finding]:
+    return repairs("ood_head", "dfr", "pooled_head")
+
+
+def retraining() -> Iterator[Finding]:
+    return repairs("lp_ft", *ROBUST_OBJECTIVES)
+
+
+def many_classes(rows: int = 20_000, width: int = 512) -> Iterator[Finding]:
+    """Each image is a row of features, in a cloud about its class's center, so that no time goes into reading them."""
+
+    def audit(n_classes: int) -> float:
+        rng, labels, is_new = np.random.default_rng(0), np.arange(rows) % n_classes, np.arange(rows) >= rows // 2
+        points = rng.normal(size=(n_classes, width))[labels] / 2 + rng.normal(size=(rows, width)) + is_new[:, None] / 4
+        mixed = points @ (rng.normal(size=(width, width)) / np.arange(1, width + 1)[:, None] ** 0.25)  # correlated
+        gray = (128 + 30 * mixed / mixed.std()).clip(0, 255).astype(np.uint8).reshape(rows, 1, 16, -1)
+        task = sn.from_arrays(gray.repeat(3, axis=1), labels, is_new.astype(int), ood=1)
+        first_channel = nn.Sequential(nn.ZeroPad3d((0, 0, 0, 0, 0, -2)), nn.Flatten())
+        return seconds(lambda: sn.audit(first_channel, task, controls=False, device="cpu"))
+
+    few, many = np.array([[audit(250)], [audit(1000)]])
+    yield Finding(f"An audit of {rows:,} rows of {width} features in 1,000 classes, with no controls", many, " s")
+    yield Finding("The same, against a quarter as many classes", many / few, "×")
 
 
 def subset() -> Iterator[Finding]:
@@ -221,7 +246,9 @@ _HERE = (
     cluster,
     default_runs,
     desktop_memory,
-    repairs,
+    new_heads,
+    retraining,
+    many_classes,
     cuda,
 )
 PARTS: dict[str, Callable[[], Iterator[Finding]]] = {part.__name__: part for part in _HERE} | {
@@ -230,10 +257,10 @@ PARTS: dict[str, Callable[[], Iterator[Finding]]] = {part.__name__: part for par
     "front_page": front_page.front_page,
     "autograders": grading.autograders,
     "file_time": files.file_time,
-    "second_call": files.second_call,
+    "whole_audit": files.whole_audit,
     "file_memory": files.file_memory,
 }
-SHOWN = ("training", "start_up", "default_runs", "second_call", "autograders")  # the others are in the file alone
+SHOWN = ("training", "start_up", "default_runs", "new_heads", "whole_audit", "many_classes", "autograders")
 FILE = pages.ROOT / "results/speed.json"
 
 

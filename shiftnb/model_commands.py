@@ -202,7 +202,7 @@ def _bits(text: str) -> tuple[str, int]:
     domain, _, count = text.rpartition("=")
     return domain, int(count)
 
-# %% ../nbs/model_commands.ipynb #811427d2
+# %% ../nbs/model_commands.ipynb #6683559a
 def _add_reading(sub: argparse.ArgumentParser) -> None:
     many: dict[str, Any] = {"action": "append", "default": []}
     pairs: dict[str, Any] = {**many, "type": _pair, "metavar": "OURS=YOURS"}
@@ -246,7 +246,7 @@ def add_model_commands(command: Callable[[str, Any], argparse.ArgumentParser]) -
     add = subs["audit"].add_argument
     add("--images", action=argparse.BooleanOptionalAction, default=False, help="show any shortcut, and some mistakes")
     add("--each-domain", action="store_true", help="also hold out each domain in turn")
-    add("--no-controls", dest="controls", action="store_false", help="skip them, in half the time")
+    add("--no-controls", dest="controls", action="store_false", help="skip them")
     outputs = "a .html, .json or .safetensors file; a folder for all three; or a .csv of the splits"
     add("--out", action="append", default=[], help=outputs)
 
