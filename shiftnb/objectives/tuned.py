@@ -83,23 +83,27 @@ EUROSAT: dict[str, Settings] = {
     },
 }  # fmt: skip
 
-# %% ../../nbs/objectives/tuned.ipynb #5f88c46e
+# %% ../../nbs/objectives/tuned.ipynb #b5ec5d2c
 _DECAY: Settings = {"weight_decay": 0.05}
 _ON_SPRITES: Settings = {**_DECAY, "likelihood": "gaussian", "decoder": "tinted"}
-_UNWHITENED: Settings = {"whiten": False, "optimizer": "sgd", "zoom": 0.2, "projection": 256}
+_UNWHITENED: Settings = {
+    "whiten": False, "optimizer": "sgd", "batch_size": 64, "shift": 0.4, "hidden": 512, "projection": 128,
+}  # fmt: skip
 
 _SPRITES: dict[str, Settings] = {
     "supervised": {**_DECAY, "lr": 0.003, "steps": 2500},
-    "ae": {**_ON_SPRITES, "lr": 0.003},
+    "ae": {**_ON_SPRITES, "lr": 0.003, "shift": 0.4},
     "vae": {**_ON_SPRITES, "lr": 0.001, "n_latents": 16},
     "beta_vae": {**_ON_SPRITES, "lr": 0.001, "n_latents": 16, "beta": 2},
     "iwae": {**_ON_SPRITES, "lr": 0.003, "n_latents": 16, "k": 2},
     "simclr": {**_DECAY, "lr": 0.04, "steps": 1500, "batch_size": 128, "temperature": 0.15},
-    "byol": {**_UNWHITENED, "lr": 0.1, "steps": 4000, "hidden": 1024, "predictor_lr": 30},
-    "simsiam": {**_UNWHITENED, "lr": 0.03, "steps": 1500, "hidden": 512, "predictor_hidden": 1024, "predictor_lr": 100},
-    "byol_whitened": {"lr": 0.02, "steps": 1000, "batch_size": 64, "predictor_lr": 5},
+    "byol": {**_UNWHITENED, "steps": 4000, "lr": 0.02, "predictor_lr": 75, "weight_decay": 0.004},
+    "simsiam": {
+        **_UNWHITENED, "steps": 2000, "lr": 0.03, "predictor_lr": 100, "weight_decay": 0.002, "predictor_hidden": 512,
+    },
+    "byol_whitened": {"lr": 0.02, "steps": 1000, "batch_size": 64, "predictor_lr": 5, "shift": 0.4},
     "simsiam_whitened": {"steps": 1000, "batch_size": 64, "projection": 16, "predictor_lr": 5},
-}
+}  # fmt: skip
 
 _ON_PHOTOS: Settings = {**_DECAY, "lr": 0.003, "steps": 1000}
 
