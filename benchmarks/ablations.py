@@ -40,7 +40,6 @@ class Change:
     longer: int = 1
     wider: float = 1
     centered: bool = False
-    whitened: bool = False
     layer: str = "features"
     head: str | None = None
 
@@ -53,7 +52,6 @@ _LONGER = Change("Length", "Twice the steps", longer=2)
 _EARLIER = Change("Layer", "The last convolution's input", layer="earlier")
 _CODE = Change("Layer", "The latent code", layer="code")
 _SGD = Change("Head", "Ten epochs of SGD", head="sgd")
-_WHITENED = Change("Collapse", "The whitened recipe", whitened=True)
 _TABLE_11 = {"architecture": "table_11"}
 _SLOW = {"optimizer": "sgd", "lr": 1e-4, "weight_decay": 0}  # the paper's Table 10
 _THE_PAPERS = [
@@ -65,6 +63,15 @@ _THE_PAPERS = [
     )
     for head in (None, "sgd")
 ]
+_PAPERS_BYOL = default_recipe(DATASETS["cdsprites"], "paper", BUILT_IN["byol"].cls).to_dict()
+_FROM_PAPER_SCALE = [
+    Change(cause, title, {name: _PAPERS_BYOL[name] for name in names})
+    for cause, title, names in (
+        ("Views", "Paper scale's crop, with no zoom or shift", ("crop", "zoom", "shift")),
+        ("Optimizer", "The paper's optimizer", ("optimizer", "lr", "weight_decay", "predictor_lr")),
+        ("Network", "The paper's encoder", ("architecture", "width", "n_features")),
+    )
+]
 
 
 class Ablation(NamedTuple):
@@ -73,11 +80,8 @@ class Ablation(NamedTuple):
     r_id: float
     change: Change
 
-    def name(self) -> str:
-        return f"{self.objective}_whitened" if self.change.whitened else self.objective
-
     def recipe(self) -> Recipe:
-        recipe = default_recipe(DATASETS[self.dataset], "desktop", BUILT_IN[self.name()].cls).override(
+        recipe = default_recipe(DATASETS[self.dataset], "desktop", BUILT_IN[self.objective].cls).override(
             **self.change.settings
         )
         width, n_features = (round(self.change.wider * each) for each in (recipe.width, recipe.n_features))
@@ -88,12 +92,10 @@ class Ablation(NamedTuple):
         return about | {"change": self.change.title, "recipe": short_hash(self.recipe().key())}
 
 
-_USUAL = [_WIDER, _LONGER, _EARLIER, _SGD]
 SUBJECTS: dict[tuple[str, str, float], list[Change]] = {
-    ("mnist_cifar", "supervised", 1.0): [*_USUAL, *_THE_PAPERS],
+    ("mnist_cifar", "supervised", 1.0): [_WIDER, _LONGER, _EARLIER, _SGD, *_THE_PAPERS],
     ("cdsprites", "vae", 1.0): [_CENTERED, _FLAT, _WIDER, _LONGER, _EARLIER, _CODE, _SGD],
-    ("cdsprites", "simsiam", 0.5): [_CENTERED, *_USUAL, _WHITENED],
-    ("cdsprites", "byol", 0.5): [_CENTERED, *_USUAL, _WHITENED],
+    ("cdsprites", "byol", 1.0): _FROM_PAPER_SCALE,
 }
 ABLATIONS = [Ablation(*subject, change) for subject, changes in SUBJECTS.items() for change in (NONE, *changes)]
 
@@ -116,7 +118,7 @@ def measure(ablations: list[Ablation]) -> list[dict[str, Any]]:
     with limited_threads(1):
         task = DATASETS[first.dataset].function(first.r_id, scale="desktop", seed=SEEDS[0])
         task = with_reach(task, 2.5) if first.change.centered else task
-        run = trained(task, first.name(), **first.recipe().to_dict())
+        run = trained(task, first.objective, **first.recipe().to_dict())
         splits = {"train": task.ood_train, "test": task.ood_test}
         labels = {name: split.labels[task.target].numpy() for name, split in splits.items()}
         for ablation in ablations:
@@ -137,7 +139,7 @@ def main() -> None:
     rows, by_run = measured(), defaultdict(list)
     for index in rows.index[rows["acc_ood"].isna()]:
         each = ABLATIONS[index]
-        by_run[each.dataset, each.name(), each.r_id, each.change.centered, rows.at[index, "recipe"]].append(each)
+        by_run[each.dataset, each.objective, each.r_id, each.change.centered, rows.at[index, "recipe"]].append(each)
     rows = rows.dropna()
     for new in Parallel(-1, return_as="generator_unordered", batch_size=1)(map(delayed(measure), by_run.values())):
         print(*new, sep="\n", flush=True)

@@ -88,7 +88,8 @@ def main() -> None:
     if failures:
         raise SystemExit(f"{len(failures)} runs failed, so {FILE.name} is left as it was.")
     table = pd.concat([part for part in parts if len(part)])[COLUMNS]
-    table = table.sort_values(["head", "dataset", "seed", "r_id"], kind="stable")
+    table["objective"] = pd.Categorical(table["objective"], WITH_WHITENING)  # figures keep the file's order
+    table = table.sort_values(["head", "dataset", "seed", "r_id", "objective"], kind="stable")
     with replacing(FILE) as draft:
         table.to_csv(draft, index=False, float_format="%.6g", lineterminator="\n")
 

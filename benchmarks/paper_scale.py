@@ -40,6 +40,16 @@ def curves(dataset: str) -> pd.DataFrame:
     )
 
 
+def curve_table() -> str:
+    """`acc_ood` at each checkpoint of the CdSprites runs, and two more figures from the last."""
+    runs, lines = dict(iter(pd.read_csv(CURVES).query("dataset == 'cdsprites' and seed == 0").groupby("objective"))), []
+    for name in (name for name in OBJECTIVES if name in runs):
+        run, last = runs[name], runs[name].iloc[-1]
+        scores = (f"{100 * each:.1f}" for each in (*run["acc_ood"], last["acc_id"]))
+        lines.append([OBJECTIVES[name].title, f"{last['step']:,}", *scores, f"{last['effective_rank']:.0f}"])
+    return pages.table(["Objective", "Steps", "Untrained", "¼", "½", "¾", "End", "`acc_id`", "Effective rank"], lines)
+
+
 def write(path: Path, dataset: str, table: pd.DataFrame) -> None:
     """Replace one dataset's rows in a file."""
     if path.exists():

@@ -66,18 +66,14 @@ def claim_tables() -> dict[str, str]:
     return parts | {"eurosat": pages.table(["Shift", *header[:2], "The paper's, on FMoW", "On EuroSAT"], lines)}
 
 
-def ablation_table(rows: pd.DataFrame) -> str:
-    """A line for each change, and a column for each objective."""
-    names = list(rows["objective"].unique())
-    cells = rows.set_index(["cause", "change", "objective"])["acc_ood"]
-    lines = [
-        [*change, *("not run" if pd.isna(x := cells[*change, name]) else f"{100 * x:.1f}" for name in names)]
-        for change in rows[["cause", "change"]].drop_duplicates().itertuples(index=False)
-    ]
-    return pages.table(["Suspect", "Change", *(BUILT_IN[name].title for name in names)], lines)
+def ablation_table(name: str, rows: pd.DataFrame) -> str:
+    """A line for each change to one objective's run."""
+    scores = ("not run" if pd.isna(each) else f"{100 * each:.1f}" for each in rows["acc_ood"])
+    lines = map(list, zip(rows["cause"], rows["change"], scores, strict=True))
+    return pages.table(["Suspect", "Change", BUILT_IN[name].title], lines)
 
 
 def parts() -> dict[str, str]:
     """By the name of their marker."""
-    groups = ablations.measured().groupby(["dataset", "r_id"])
-    return claim_tables() | {f"ablations_{key[0]}_{key[1]:g}": ablation_table(rows) for key, rows in groups}
+    groups = ablations.measured().groupby("objective")
+    return claim_tables() | {f"ablations_{name}": ablation_table(str(name), rows) for name, rows in groups}

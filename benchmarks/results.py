@@ -98,6 +98,7 @@ def computed() -> dict[Path, dict[str, str]]:
     experiments = {
         "movement": cause_table("movement", "Canvas, and movement"),
         "heads": cause_table("heads", "Encoder"),
+        "curves": paper_scale.curve_table(),
     }
     return {
         pages.PAGE: {name: accuracy_table(name) for name in ("cdsprites", "mnist_cifar")}
