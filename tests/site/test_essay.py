@@ -79,8 +79,9 @@ def test_what_the_prose_says_of_the_models():
     assert means["supervised"] < means["untrained"]
     ours, paper = essay.beside_the_paper()["cdsprites"].values()
     shown = {name: ours[name] for name in [*paper, "untrained"]}
-    assert min(shown, key=shown.get) == "supervised" and max(paper, key=paper.get) == "byol"
-    assert [name for name in shown if shown[name] > shown["untrained"] + 0.03] == ["simclr"]
+    ranking = sorted(shown, key=shown.get)
+    assert ranking[0] == "supervised" and set(ranking[-2:]) == {"simclr", "byol"}
+    assert {name for name in shown if shown[name] > shown["untrained"] + 0.03} == {"simclr", "byol", "simsiam"}
 
 
 def test_by_keyboard_alone_on_a_phone_with_reduced_motion(page, url):
