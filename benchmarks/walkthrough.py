@@ -60,9 +60,9 @@ def printed(command: str) -> str:
 def walk() -> tuple[dict[str, str], float]:
     """What each command prints, and the accuracy of the page's own Python on the tiles that got no label."""
     text, truth, outputs = PAGE.read_text(encoding="utf-8"), lay_out(), {}
-    for command in re.findall(r"^shiftnb \w+ tiles .*", text.partition("## Your data")[0], re.MULTILINE):
-        if (name := command.split()[1]) not in outputs:
-            outputs[name] = printed(command)
+    for command in re.findall(r"```sh\n(shiftnb \w+ tiles .*)", text.partition("## Your data")[0]):
+        name = command.split()[1]
+        outputs[name] = printed(command)
         if name == "detect":
             table = pd.read_csv("to_label.csv")
             table.assign(label=[truth[Path(path).name] for path in table["path"]]).to_csv("to_label.csv", index=False)
