@@ -57,7 +57,7 @@ desktop: .venv/dev.stamp  ## the paper's tables and figures on its own tasks; ab
 repairs: .venv/dev.stamp  ## every repair on classroom CdSprites; about one core-hour, and it resumes
 	OMP_NUM_THREADS=1 $(BIN)/python -m benchmarks.repairs
 
-causes: .venv/dev.stamp  ## the experiments on the claims page, and the one on the head's penalty
+causes: .venv/dev.stamp  ## the experiments on the claims page and the results page
 	OMP_NUM_THREADS=1 $(BIN)/python -m benchmarks.causes
 	OMP_NUM_THREADS=1 $(BIN)/python -m benchmarks.ablations
 	OMP_NUM_THREADS=1 $(BIN)/python -m benchmarks.heads

@@ -1,4 +1,4 @@
-"""The experiments behind the claims page's causes, and the results page's table on whitening.
+"""The experiments behind the claims page's causes, and the results page's figures on whitening and flips.
 
 Each gives rows of results/causes.csv: a condition, a seed, and the six figures.
 """
@@ -26,7 +26,7 @@ from shiftnb.objectives.registry import OBJECTIVES
 from shiftnb.objectives.vae import VAE
 from shiftnb.sweeps.atlas import SEEDS
 from shiftnb.sweeps.jobs import short_hash
-from shiftnb.training.building import default_recipe
+from shiftnb.training.building import default_recipe, objective_title
 
 FILE = pages.ROOT / "results/causes.csv"
 Findings = Iterator[tuple[str, str, dict[str, float]]]  # the row of a table, its column, and the figures
@@ -103,7 +103,15 @@ def whitening(seed: int) -> Findings:
             yield name, column, sn.evaluate(trained(task, name, **settings), task).to_dict()
 
 
-EXPERIMENTS = {whitening: "cdsprites", movement: "cdsprites", heads: "mnist_cifar"}
+def flips(seed: int) -> Findings:
+    """The classroom recipes on CdSprites, with the paper's flip and without."""
+    task = sn.cdsprites(seed=seed)
+    for name in ("supervised", "vae", "simclr", "byol", "simsiam"):
+        for row, settings in (("Half of the time (the default)", {}), ("Never", {"flip": 0})):
+            yield row, objective_title(name), sn.evaluate(trained(task, name, **settings), task).to_dict()
+
+
+EXPERIMENTS = {whitening: "cdsprites", flips: "cdsprites", movement: "cdsprites", heads: "mnist_cifar"}
 
 
 def recipes() -> dict[str, str]:

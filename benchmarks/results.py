@@ -102,7 +102,7 @@ def computed() -> dict[Path, dict[str, str]]:
     }
     return {
         pages.PAGE: {name: accuracy_table(name) for name in ("cdsprites", "mnist_cifar")}
-        | {"eurosat": eurosat_table(), "heads": heads.table()},
+        | {"eurosat": eurosat_table(), "flips": cause_table("flips", "Flipped"), "heads": heads.table()},
         replication.PAGE: replication.parts() | experiments,
         DOCS / "paper.md": {"crop": crop.table()},
         repairs.PAGE: repairs.tables(),
