@@ -52,8 +52,11 @@ def _figures(names: Sequence[str], options: dict[str, Any], r_id: float, threads
     task = sn.cdsprites(r_id, seed=options["seed"])
     with limited_threads(threads):
         atexit.register(gc.freeze)  # or Python spends a second of its exit on walking through torch's objects
-        settings = {name: {"steps": DEMO_STEPS.get(name, 0), "progress": name == "simclr"} | options for name in names}
-        return {name: sn.evaluate(sn.train(task, name, **settings[name]), task).to_dict() for name in names}
+        figures = {}
+        for name in names:
+            settings: dict[str, Any] = {"steps": DEMO_STEPS.get(name, 0)} | options
+            figures[name] = sn.evaluate(sn.train(task, name, progress=name == "simclr", **settings), task).to_dict()
+        return figures
 
 
 def demo(args: argparse.Namespace) -> None:
