@@ -31,8 +31,12 @@ _WIDE_FONTS = re.compile(  # the usual ones of Linux, Windows and macOS
 
 def _add_fallback_fonts(fig: Figure) -> None:
     fallbacks = sorted(filter(_WIDE_FONTS.search, font_manager.fontManager.get_font_names()))
-    for text in fig.findobj(Text) if fallbacks else ():
-        text.set_fontfamily(list(dict.fromkeys([*text.get_fontfamily(), *fallbacks])))
+    ticks = [text for ax in fig.axes for text in ax.get_xticklabels() + ax.get_yticklabels()]  # this sets their text
+    for text in ticks + fig.findobj(Text) if fallbacks else ():
+        font = font_manager.get_font(font_manager.findfont(text.get_fontproperties()))
+        # Only where a letter is missing, because matplotlib warns of every listed font that has no bold.
+        if not all(font.get_char_index(ord(each)) for each in text.get_text().replace("\n", "")):
+            text.set_fontfamily(list(dict.fromkeys([*text.get_fontfamily(), *fallbacks])))
 
 
 def _columns(text: str) -> int:

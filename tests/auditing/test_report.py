@@ -18,6 +18,7 @@ from sklearn.svm import LinearSVC
 import shiftnb as sn
 from shiftnb.cli import main
 from shiftnb.io.spreadsheets import as_csv
+from shiftnb.views.style import Picture
 from tests.auditing.test_audit import MEANS, QUICK, planted
 from tests.datasets.test_new_labels import colored, partly_labeled
 from tests.own_data import make, write_folder
@@ -143,6 +144,12 @@ def test_long_names_are_wrapped_and_keep_their_ends():
     assert [tick.get_text()[-7:] for tick in ticks] == ["grade 1", "grade 2"]
     assert not ticks[0].get_window_extent().overlaps(ticks[1].get_window_extent())
     assert fig.axes[-1].get_position().width > 0.25
+
+
+def test_a_fallback_font_with_no_bold_causes_no_warning(monkeypatch, caplog):
+    monkeypatch.setattr("shiftnb.views.style._WIDE_FONTS", re.compile("cmr10"))  # which matplotlib ships
+    (picture := Picture()).suptitle("ρ = b + s\nin bold", weight="bold")
+    assert picture.png() and not caplog.records
 
 
 def test_another_script_is_drawn_in_a_font_that_has_it(monkeypatch):
