@@ -19,6 +19,14 @@ def test_demo_prints_what_the_library_measures(capsys):
     assert list(map(float, rows["simclr"])) == pytest.approx([100 * each for each in figures], abs=0.051)
 
 
+@pytest.mark.slow
+def test_the_demos_short_recipes_show_the_finding(capsys):
+    assert main(["demo"]) == 0
+    rows = [line.split() for line in capsys.readouterr().out.splitlines() if line.count(".") == 6]
+    acc_ood = {row[0]: float(row[3]) for row in rows}
+    assert acc_ood["simclr"] >= 88 > max(acc_ood[name] for name in ("supervised", "untrained", "pixels")) + 10
+
+
 def test_search_tunes_an_objective_from_a_file(tmp_path, capsys):
     (tmp_path / "mine.py").write_text(
         "import shiftnb as sn\n"
